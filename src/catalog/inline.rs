@@ -1,0 +1,111 @@
+//! Children that can be written inside their parent or as resources of their own.
+//!
+//! Writing the parent replaces the list, and with it the children that were made separately.
+//! Azure's specifications do not record this; where reports differ, the list counts as replacing.
+
+use serde_json::Value;
+
+use crate::id::ResourceId;
+use crate::json;
+
+/// A list among a parent's properties whose items are also child resources.
+#[derive(Debug, PartialEq, Eq)]
+pub struct InlineList {
+    pub parent_type: &'static str,
+    /// The list's name under `properties`.
+    pub property: &'static str,
+    /// The last segment of the children's type. Of several, an item's `type` says which.
+    pub levels: &'static [&'static str],
+    /// Azure keeps the children when the list is left out, although what-if says otherwise.
+    pub kept_if_omitted: bool,
+}
+
+const fn list(
+    parent_type: &'static str,
+    property: &'static str,
+    levels: &'static [&'static str],
+) -> InlineList {
+    InlineList {
+        parent_type,
+        property,
+        levels,
+        kept_if_omitted: false,
+    }
+}
+
+const fn endpoints(parent_type: &'static str) -> InlineList {
+    list(
+        parent_type,
+        "privateEndpointConnections",
+        &["privateEndpointConnections"],
+    )
+}
+
+#[rustfmt::skip]
+const LISTS: &[InlineList] = &[
+    list("Microsoft.Network/expressRouteCircuits", "authorizations", &["authorizations"]),
+    list("Microsoft.Network/expressRouteCircuits", "peerings", &["peerings"]),
+    list("Microsoft.Network/expressRouteCircuits/peerings", "connections", &["connections"]),
+    list("Microsoft.Network/expressRouteGateways", "expressRouteConnections", &["expressRouteConnections"]),
+    list("Microsoft.Network/loadBalancers", "backendAddressPools", &["backendAddressPools"]),
+    list("Microsoft.Network/loadBalancers", "inboundNatRules", &["inboundNatRules"]),
+    list("Microsoft.Network/networkSecurityGroups", "securityRules", &["securityRules"]),
+    list("Microsoft.Network/routeFilters", "rules", &["routeFilterRules"]),
+    list("Microsoft.Network/routeTables", "routes", &["routes"]),
+    list("Microsoft.Network/serviceEndpointPolicies", "serviceEndpointPolicyDefinitions", &["serviceEndpointPolicyDefinitions"]),
+    list("Microsoft.Network/trafficManagerProfiles", "endpoints", &["azureEndpoints", "externalEndpoints", "nestedEndpoints"]),
+    list("Microsoft.Network/virtualHubs", "virtualHubRouteTableV2s", &["routeTables"]),
+    list("Microsoft.Network/virtualNetworkGateways", "natRules", &["natRules"]),
+    list("Microsoft.Network/virtualNetworks", "subnets", &["subnets"]),
+    InlineList { kept_if_omitted: true, ..list("Microsoft.Network/virtualNetworks", "virtualNetworkPeerings", &["virtualNetworkPeerings"]) },
+    list("Microsoft.Network/vpnGateways", "connections", &["vpnConnections"]),
+    list("Microsoft.Network/vpnGateways", "natRules", &["natRules"]),
+    list("Microsoft.KeyVault/vaults", "accessPolicies", &["accessPolicies"]),
+    endpoints("Microsoft.DeviceUpdate/accounts"),
+    endpoints("Microsoft.DigitalTwins/digitalTwinsInstances"),
+    endpoints("Microsoft.EventHub/namespaces"),
+    endpoints("Microsoft.PowerBI/privateLinkServicesForPowerBI"),
+    endpoints("Microsoft.Relay/namespaces"),
+    endpoints("Microsoft.ServiceBus/namespaces"),
+    endpoints("Microsoft.Synapse/workspaces"),
+];
+
+/// The lists of a parent type.
+pub fn inline_lists(parent_type: &str) -> impl Iterator<Item = &'static InlineList> {
+    LISTS
+        .iter()
+        .filter(move |list| list.parent_type.eq_ignore_ascii_case(parent_type))
+}
+
+/// The list that a child resource also appears in.
+pub fn inline_list_of(child_type: &str) -> Option<&'static InlineList> {
+    let (parent_type, level) = child_type.rsplit_once('/')?;
+    inline_lists(parent_type).find(|list| {
+        list.levels
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(level))
+    })
+}
+
+impl InlineList {
+    /// The list in a parent's body.
+    pub fn of<'a>(&self, body: &'a Value) -> Option<&'a Value> {
+        json::get(body, &["properties", self.property]).filter(|list| !list.is_null())
+    }
+
+    /// The id of one item, if what names it is known.
+    ///
+    /// A vault's access policies are no resources (the child type is an operation on the
+    /// list), so each goes by the object it admits.
+    pub fn child_id(&self, parent: &ResourceId, item: &Value) -> Option<ResourceId> {
+        let name = json::get_str(item, &["name"]).or_else(|| json::get_str(item, &["objectId"]))?;
+        let level = match self.levels {
+            [only] => only,
+            _ => json::get_str(item, &["type"])?.rsplit('/').next()?,
+        };
+        parent
+            .child(level, name)
+            .ok()
+            .filter(|_| name != json::MASK)
+    }
+}

@@ -1,0 +1,83 @@
+//! The types that azsync treats specially, and the order in which they are deleted.
+
+use crate::id::ResourceId;
+
+pub const DEPLOYMENT: &str = "Microsoft.Resources/deployments";
+pub const LOCK: &str = "Microsoft.Authorization/locks";
+pub const MANAGEMENT_GROUP: &str = "Microsoft.Management/managementGroups";
+pub const POLICY_ASSIGNMENT: &str = "Microsoft.Authorization/policyAssignments";
+pub const POLICY_DEFINITION: &str = "Microsoft.Authorization/policyDefinitions";
+pub const POLICY_EXEMPTION: &str = "Microsoft.Authorization/policyExemptions";
+pub const POLICY_SET: &str = "Microsoft.Authorization/policySetDefinitions";
+pub const RESOURCE_GROUP: &str = "Microsoft.Resources/resourceGroups";
+pub const ROLE_ASSIGNMENT: &str = "Microsoft.Authorization/roleAssignments";
+pub const ROLE_DEFINITION: &str = "Microsoft.Authorization/roleDefinitions";
+pub const STACK: &str = "Microsoft.Resources/deploymentStacks";
+/// A subscription's place in a management group.
+pub const SUBSCRIPTION_LINK: &str = "Microsoft.Management/managementGroups/subscriptions";
+
+/// The kinds that are deleted when their generated file is.
+pub const DELETABLE: [&str; 7] = [
+    LOCK,
+    POLICY_EXEMPTION,
+    POLICY_ASSIGNMENT,
+    POLICY_SET,
+    POLICY_DEFINITION,
+    RESOURCE_GROUP,
+    ROLE_ASSIGNMENT,
+];
+
+/// Lower ranks are deleted first. Role assignments go late: one may be what lets us delete the rest.
+pub fn deletion_rank(id: &ResourceId) -> usize {
+    const ORDER: [&str; 10] = [
+        LOCK,
+        STACK,
+        POLICY_EXEMPTION,
+        POLICY_ASSIGNMENT,
+        POLICY_SET,
+        POLICY_DEFINITION,
+        OTHER,
+        RESOURCE_GROUP,
+        ROLE_ASSIGNMENT,
+        ROLE_DEFINITION,
+    ];
+    const OTHER: &str = "";
+    let rank = |resource_type: &str| {
+        ORDER
+            .iter()
+            .position(|kind| kind.eq_ignore_ascii_case(resource_type))
+    };
+    rank(&id.resource_type())
+        .or(rank(OTHER))
+        .unwrap_or_default()
+}
+
+/// A version of the API that every cloud serves, for the types that azsync reads by itself.
+pub fn api_version(resource_type: &str) -> Option<&'static str> {
+    const VERSIONS: [(&str, &str); 11] = [
+        (LOCK, "2016-09-01"),
+        (MANAGEMENT_GROUP, "2023-04-01"),
+        (POLICY_ASSIGNMENT, "2023-04-01"),
+        (POLICY_DEFINITION, "2023-04-01"),
+        (POLICY_EXEMPTION, "2022-07-01-preview"),
+        (POLICY_SET, "2023-04-01"),
+        (RESOURCE_GROUP, "2021-04-01"),
+        (ROLE_ASSIGNMENT, "2022-04-01"),
+        (ROLE_DEFINITION, "2022-04-01"),
+        (STACK, "2024-03-01"),
+        (SUBSCRIPTION_LINK, "2023-04-01"),
+    ];
+    VERSIONS
+        .iter()
+        .find(|(kind, _)| kind.eq_ignore_ascii_case(resource_type))
+        .map(|(_, version)| *version)
+}
+
+/// What makes two ids the same object. A role definition answers below every scope that it
+/// can be assigned at, so its GUID alone counts.
+pub fn identity(id: &ResourceId) -> ResourceId {
+    let role = id
+        .is_type(ROLE_DEFINITION)
+        .then(|| ResourceId::below("/", ROLE_DEFINITION, id.name()).ok());
+    role.flatten().unwrap_or_else(|| id.clone())
+}

@@ -1,0 +1,260 @@
+//! The one value that every view shows, and the events on the way to it.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::diagnostic::Diagnostic;
+use crate::diff::Property;
+use crate::id::{ResourceId, Scope};
+use crate::path::RepoPath;
+
+/// The result of one command, whether it succeeded or not.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub command: &'static str,
+    pub dry_run: bool,
+    /// The commit that changes are counted from; null for the empty tree or a redeployment.
+    pub base: Option<String>,
+    /// Why that is the base.
+    pub base_reason: Option<String>,
+    /// The commit that was pushed or planned; null for the working tree.
+    pub head: Option<String>,
+    #[serde(flatten)]
+    pub body: Body,
+    pub diagnostics: Vec<Diagnostic>,
+    /// A pull or drift check finished, but could not read everything.
+    pub incomplete: bool,
+    pub interrupted: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(untagged)]
+pub enum Body {
+    Push {
+        steps: Vec<Step>,
+        skipped: Vec<Skipped>,
+    },
+    /// Of `pull`, `drift` and `init`.
+    Files {
+        files: Vec<FileChange>,
+    },
+    Expand {
+        resources: Vec<Expanded>,
+        outputs: Value,
+    },
+    Doctor {
+        checks: Vec<Check>,
+    },
+    #[default]
+    None,
+}
+
+impl Report {
+    pub fn new(command: &'static str, body: Body) -> Self {
+        Self {
+            command,
+            body,
+            ..Self::default()
+        }
+    }
+
+    /// Every failure, a failed step included, is an error among the diagnostics.
+    pub fn failed(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    pub fn has_changes(&self) -> bool {
+        match &self.body {
+            Body::Push { steps, .. } => !steps.is_empty(),
+            Body::Files { files } => !files.is_empty(),
+            Body::Expand { .. } | Body::Doctor { .. } | Body::None => false,
+        }
+    }
+}
+
+/// Steps are numbered from 1, each after those it waits for.
+pub type StepId = usize;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Step {
+    pub id: StepId,
+    pub action: Action,
+    /// Where the request is sent.
+    pub scope: Scope,
+    /// The name of the deployment or stack.
+    pub name: Option<String>,
+    pub template: Option<RepoPath>,
+    pub parameters: Option<RepoPath>,
+    /// The file that makes this a deployment stack.
+    pub stack: Option<RepoPath>,
+    /// The ids that it declares or deletes, as far as known.
+    pub resources: Vec<ResourceId>,
+    /// Steps that must succeed first.
+    pub after: Vec<StepId>,
+    /// Why the step is in the plan: `rt.json changed`.
+    pub reason: String,
+    pub changes: Vec<Change>,
+    /// Differences from Azure's what-if that are known to be noise, and are not listed.
+    pub folded: usize,
+    pub outcome: Outcome,
+    /// For a blocked step, those it waited for in vain. Empty if the run stopped before it.
+    pub blocked_by: Vec<StepId>,
+    /// How long it ran.
+    pub seconds: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Deploy,
+    Delete,
+    Register,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Planned,
+    Succeeded,
+    Failed,
+    Blocked,
+}
+
+/// What a step does to one resource.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Change {
+    /// Its id or, where that is unknown, its type.
+    pub resource: String,
+    pub change: ChangeKind,
+    pub properties: Vec<Property>,
+    /// What a reviewer should know besides: `no longer declared; left in Azure`.
+    /// Views show a change that has a note even if it is `unchanged`.
+    pub note: Option<String>,
+}
+
+impl Change {
+    pub fn new(resource: impl ToString, change: ChangeKind) -> Self {
+        Self {
+            resource: resource.to_string(),
+            change,
+            properties: Vec::new(),
+            note: None,
+        }
+    }
+
+    pub fn with_note(self, note: impl ToString) -> Self {
+        Self {
+            note: Some(note.to_string()),
+            ..self
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ChangeKind {
+    Create,
+    Modify,
+    Delete,
+    Unchanged,
+    Unknown,
+}
+
+/// A changed file that leads to no step.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Skipped {
+    pub path: RepoPath,
+    /// A stable name, such as `orphaned-parameters`.
+    pub reason: &'static str,
+    /// The reason in words.
+    pub message: &'static str,
+}
+
+/// A file that was written or, for a dry run and `drift`, that differs from Azure.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FileChange {
+    pub path: RepoPath,
+    pub change: FileChangeKind,
+    pub resource: Option<ResourceId>,
+    /// Where a moved file was.
+    pub from: Option<RepoPath>,
+    /// `before` is the repository's value, `after` is Azure's.
+    pub properties: Vec<Property>,
+    /// Who last changed the resource, where Azure's change history knows.
+    pub changed_by: Option<String>,
+    pub changed_at: Option<String>,
+}
+
+impl FileChange {
+    pub fn new(path: RepoPath, change: FileChangeKind, resource: Option<ResourceId>) -> Self {
+        Self {
+            path,
+            change,
+            resource,
+            from: None,
+            properties: Vec::new(),
+            changed_by: None,
+            changed_at: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FileChangeKind {
+    Add,
+    Modify,
+    Delete,
+    Move,
+}
+
+/// A resource as `expand` shows it. Any field may be, or hold, the unknown marker.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Expanded {
+    pub id: Value,
+    #[serde(rename = "type")]
+    pub resource_type: Value,
+    pub api_version: Value,
+    pub body: Value,
+}
+
+/// One of `doctor`'s checks. A failed one also has a diagnostic with the remedy.
+#[derive(Clone, Debug, Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    pub status: CheckStatus,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CheckStatus {
+    Passed,
+    Failed,
+    Skipped,
+}
+
+/// Progress, for whoever wants to show it.
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    /// A stage of `total` pieces of work begins (0 if uncounted): `Reading subscriptions`.
+    Stage {
+        label: &'a str,
+        total: usize,
+    },
+    /// That many more pieces of the stage are done.
+    Advanced(usize),
+    /// A real push is about to run the steps of this report.
+    Pushing(&'a Report),
+    StepStarted(&'a Step),
+    /// The step has its outcome. Blocked steps finish without having started.
+    StepFinished(&'a Step),
+    /// Ctrl-C: nothing new starts.
+    Interrupted,
+}
+
+pub type Observer<'a> = &'a dyn Fn(Event<'_>);
