@@ -2,6 +2,8 @@
 
 mod inline;
 mod kinds;
+mod read_only;
 
 pub use inline::{InlineList, inline_list_of, inline_lists};
 pub use kinds::*;
+pub use read_only::{holds_user_data, is_read_only, strip_read_only};
