@@ -3,9 +3,12 @@
 //! The interface is the command line; `docs/architecture.md` describes the modules.
 
 mod catalog;
+mod cli;
 mod diagnostic;
 mod diff;
 mod id;
 mod json;
 mod path;
 mod report;
+
+pub use cli::run;

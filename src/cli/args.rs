@@ -1,0 +1,134 @@
+//! The commands, and the flags that all of them take. `docs/commands.md` is generated from these.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+
+/// Keeps a git repository and an Azure tenant in step
+#[derive(Parser)]
+#[command(name = "azsync", bin_name = "azsync", version, max_term_width = 100)]
+#[command(after_help = "New here? `azsync demo` shows the whole cycle, and needs no Azure.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+    /// The command's name, for reports.
+    #[arg(skip)]
+    pub name: &'static str,
+}
+
+impl Cli {
+    pub fn read(arguments: &[OsString]) -> Result<Self, clap::Error> {
+        let matches = Self::command().try_get_matches_from(arguments)?;
+        let name = matches
+            .subcommand_name()
+            .unwrap_or_default()
+            .to_owned()
+            .leak();
+        Ok(Self {
+            name,
+            ..Self::from_arg_matches(&matches)?
+        })
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print a completion script for a shell
+    Completions(super::completions::Args),
+}
+
+impl Command {
+    /// Whether its stdout is something other than a report, unless it fails.
+    pub fn prints_itself(&self) -> bool {
+        matches!(self, Self::Completions(_))
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Global {
+    /// Run as if started in DIR; other relative paths start there too
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub directory: Option<PathBuf>,
+
+    /// Read this file in place of settings.json
+    #[arg(long, global = true, value_name = "FILE")]
+    pub settings: Option<PathBuf>,
+
+    /// Use a local stand-in for Azure that keeps its tenant in this file
+    #[arg(long, global = true, value_name = "TENANT_FILE")]
+    pub sandbox: Option<PathBuf>,
+
+    /// How to sign in; auto goes by the environment, then asks the Azure CLI
+    #[arg(
+        long,
+        global = true,
+        value_enum,
+        default_value_t,
+        value_name = "METHOD"
+    )]
+    pub auth: Auth,
+
+    /// How to print the result
+    #[arg(long, global = true, value_enum, default_value_t)]
+    pub format: Format,
+
+    /// Do at most N things at once
+    #[arg(long, global = true, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+
+    /// Exit with 2 if there are changes
+    #[arg(long, global = true)]
+    pub detailed_exitcode: bool,
+
+    /// When to use colour
+    #[arg(long, global = true, value_enum, default_value_t, value_name = "WHEN")]
+    pub color: Color,
+
+    /// Log requests, and list what is unchanged
+    #[arg(short, long, global = true, conflicts_with = "quiet")]
+    pub verbose: bool,
+
+    /// Show no progress
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Markdown,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Auth {
+    #[default]
+    Auto,
+    ManagedIdentity,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Color {
+    #[default]
+    Auto,
+    Always,
+    Never,
+}
+
+impl Color {
+    /// Sets the choice for everything that is printed through `anstream`.
+    pub fn apply(self) {
+        let choice = match self {
+            Self::Auto => anstream::ColorChoice::Auto,
+            Self::Always => anstream::ColorChoice::Always,
+            Self::Never => anstream::ColorChoice::Never,
+        };
+        choice.write_global();
+    }
+}

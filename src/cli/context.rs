@@ -1,0 +1,60 @@
+//! What every command is given: the global flags, the environment, and the parts made from them on demand.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use tokio_util::sync::CancellationToken;
+
+use super::args::{Auth, Format, Global};
+use crate::diagnostic::Diagnostic;
+
+pub struct Context {
+    /// Where the command runs. Absolute, as are the other paths.
+    pub directory: PathBuf,
+    pub format: Format,
+    pub jobs: Option<usize>,
+    pub verbose: bool,
+    pub quiet: bool,
+    /// The tenant file of `--sandbox`.
+    pub sandbox: Option<PathBuf>,
+    pub variables: BTreeMap<String, String>,
+    /// Cancelled by Ctrl-C or SIGTERM.
+    pub interrupt: CancellationToken,
+    settings_file: Option<PathBuf>,
+    auth: Auth,
+}
+
+impl Context {
+    pub fn new(
+        global: &Global,
+        variables: BTreeMap<String, String>,
+        interrupt: CancellationToken,
+    ) -> Self {
+        let given = global.directory.as_deref().unwrap_or(Path::new("."));
+        let directory = std::path::absolute(given).unwrap_or_else(|_| given.to_owned());
+        Self {
+            format: global.format,
+            jobs: global.jobs.map(NonZeroUsize::get),
+            verbose: global.verbose,
+            quiet: global.quiet,
+            sandbox: global.sandbox.as_ref().map(|file| directory.join(file)),
+            settings_file: global.settings.as_ref().map(|file| directory.join(file)),
+            auth: global.auth,
+            directory,
+            variables,
+            interrupt,
+        }
+    }
+
+    pub(super) fn check_directory(&self) -> Result<(), Diagnostic> {
+        if self.directory.is_dir() {
+            return Ok(());
+        }
+        let message = format!(
+            "cannot run in `{}`: it is not a directory",
+            self.directory.display()
+        );
+        Err(Diagnostic::error("usage", message).with_hint("check the path given to `-C`"))
+    }
+}

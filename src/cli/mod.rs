@@ -1,0 +1,223 @@
+//! The command line: arguments, environment, wiring, printing and the exit code. It holds no rules.
+
+mod args;
+mod completions;
+mod context;
+mod signals;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+pub use self::args::Format;
+use self::args::{Cli, Command};
+pub use self::context::Context;
+use crate::diagnostic::Diagnostic;
+use crate::report::{Body, Report};
+
+/// The sandbox evaluates templates on the worker thread, which takes as much stack as on the main one.
+const WORKER_STACK: usize = 16 << 20;
+
+/// Runs the command that the process's arguments name.
+pub fn run() -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    let exit = match Cli::read(&arguments) {
+        Ok(cli) => start(cli),
+        Err(error) => usage(&error, &arguments),
+    };
+    ExitCode::from(exit as u8)
+}
+
+/// How the process ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    Changes = 2,
+    Incomplete = 3,
+    Interrupted = 130,
+}
+
+impl Exit {
+    fn of(report: &Report, detailed: bool) -> Self {
+        if report.interrupted {
+            Self::Interrupted
+        } else if report.failed() {
+            Self::Failed
+        } else if report.incomplete {
+            Self::Incomplete
+        } else if detailed && report.has_changes() {
+            Self::Changes
+        } else {
+            Self::Done
+        }
+    }
+}
+
+fn start(cli: Cli) -> Exit {
+    cli.global.color.apply();
+    if cli.global.verbose {
+        log_to_stderr();
+    }
+    let context = Context::new(&cli.global, variables(), CancellationToken::new());
+    // Commands run on this thread. The one worker answers signals while they compute.
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .thread_stack_size(WORKER_STACK)
+        .enable_all()
+        .build()
+        .and_then(|runtime| signals::watch(&runtime, context.interrupt.clone()).map(|()| runtime));
+    let report = match runtime {
+        Ok(runtime) => {
+            let report = runtime.block_on(execute(cli.name, cli.command, &context));
+            runtime.shutdown_background();
+            report
+        }
+        Err(error) => {
+            let problem = Diagnostic::error("start-failed", format!("cannot start: {error}"));
+            let report = failure(cli.name, problem);
+            emit(&report, &context);
+            report
+        }
+    };
+    Exit::of(&report, cli.global.detailed_exitcode)
+}
+
+/// Runs one command and prints its report.
+async fn execute(name: &'static str, command: Command, context: &Context) -> Report {
+    let prints_itself = command.prints_itself();
+    let report = match context.check_directory() {
+        Ok(()) => dispatch(command, context).await,
+        Err(problem) => failure(name, problem),
+    };
+    if !prints_itself || !report.diagnostics.is_empty() {
+        emit(&report, context);
+    }
+    report
+}
+
+async fn dispatch(command: Command, context: &Context) -> Report {
+    match command {
+        Command::Completions(args) => completions::run(&args),
+    }
+}
+
+fn emit(report: &Report, _: &Context) {
+    say(serde_json::to_string_pretty(report).unwrap_or_default());
+}
+
+/// The report of a command that could not begin.
+fn failure(command: &'static str, problem: impl Into<Diagnostic>) -> Report {
+    let body = match command {
+        "push" => Body::Push {
+            steps: Vec::new(),
+            skipped: Vec::new(),
+        },
+        "pull" | "drift" | "init" => Body::Files { files: Vec::new() },
+        _ => Body::None,
+    };
+    Report {
+        diagnostics: vec![problem.into()],
+        ..Report::new(command, body)
+    }
+}
+
+/// Prints a line of our own on stdout. A closed pipe only ends the printing.
+fn say(line: impl std::fmt::Display) {
+    use std::io::Write;
+    let _ = writeln!(anstream::stdout(), "{line}");
+}
+
+/// Answers `--help`, `--version` and bad usage, for which clap's own exit code would read as "changes".
+fn usage(error: &clap::Error, arguments: &[OsString]) -> Exit {
+    let _ = error.print();
+    if !error.use_stderr() {
+        return Exit::Done;
+    }
+    let wants_json = arguments.iter().any(|argument| argument == "--format=json")
+        || arguments
+            .windows(2)
+            .any(|pair| pair == ["--format", "json"]);
+    if wants_json {
+        let definition = Cli::command();
+        let named = arguments
+            .iter()
+            .skip(1)
+            .find_map(|argument| definition.find_subcommand(argument));
+        let command = named
+            .map_or("", |command| command.get_name())
+            .to_owned()
+            .leak();
+        let text = error.to_string();
+        let message = match error.kind() {
+            clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+                "a command is required"
+            }
+            _ => text
+                .trim_start_matches("error: ")
+                .split("\n\n")
+                .next()
+                .unwrap_or_default(),
+        };
+        let problem = Diagnostic::error("usage", message).with_hint("see `azsync --help`");
+        say(serde_json::to_string_pretty(&failure(command, problem)).unwrap_or_default());
+    }
+    Exit::Failed
+}
+
+/// The environment, less what is not Unicode. Names are in upper case on Windows, which ignores their case.
+fn variables() -> BTreeMap<String, String> {
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .map(|(name, value)| {
+            (
+                if cfg!(windows) {
+                    name.to_uppercase()
+                } else {
+                    name
+                },
+                value,
+            )
+        })
+        .collect()
+}
+
+/// Logs our own events only: those of libraries may hold headers and bodies.
+fn log_to_stderr() {
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_timer(tracing_subscriber::fmt::time::uptime())
+        .with_target(false)
+        .with_level(false);
+    let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::DEBUG);
+    tracing_subscriber::registry().with(lines).with(ours).init();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::path::RepoPath;
+    use crate::report::{FileChange, FileChangeKind};
+
+    #[test]
+    fn the_gravest_finding_decides_the_exit_code() {
+        let files = vec![FileChange::new(RepoPath::root(), FileChangeKind::Add, None)];
+        let mut report = Report::new("pull", Body::Files { files });
+        report.diagnostics.push(Diagnostic::warning("odd", "odd"));
+        assert_eq!(Exit::of(&report, false), Exit::Done);
+        assert_eq!(Exit::of(&report, true), Exit::Changes);
+        report.incomplete = true;
+        assert_eq!(Exit::of(&report, true), Exit::Incomplete);
+        report
+            .diagnostics
+            .push(Diagnostic::error("broken", "broken"));
+        assert_eq!(Exit::of(&report, true), Exit::Failed);
+        report.interrupted = true;
+        assert_eq!(Exit::of(&report, true), Exit::Interrupted);
+    }
+}
