@@ -1,7 +1,22 @@
 //! What a command found or did, and the terminal, Markdown and JSON views of it.
 //!
-//! Views decide nothing: all three show the one value in [`Report`].
+//! Views decide nothing: all three show the one value in [`Report`]. Names, values and messages
+//! come from a repository or from Azure, so every view escapes them.
 
+mod json;
+mod labels;
+mod markdown;
 mod model;
+mod rows;
+mod summary;
+mod terminal;
+mod text;
 
+pub use json::json;
+pub use markdown::{code as markdown_code, markdown};
 pub use model::*;
+pub use terminal::{StepLines, terminal};
+pub use text::{count, duration, plain, short_commit, shorten};
+
+#[cfg(test)]
+mod samples;

@@ -10,6 +10,7 @@ use crate::path::RepoPath;
 
 /// The result of one command, whether it succeeded or not.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     pub command: &'static str,
@@ -29,6 +30,7 @@ pub struct Report {
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged)]
 pub enum Body {
     Push {
@@ -46,7 +48,9 @@ pub enum Body {
     Doctor {
         checks: Vec<Check>,
     },
+    /// The command ended before it had a result.
     #[default]
+    #[cfg_attr(test, schemars(with = "serde_json::Map<String, Value>"))]
     None,
 }
 
@@ -71,25 +75,45 @@ impl Report {
             Body::Expand { .. } | Body::Doctor { .. } | Body::None => false,
         }
     }
+
+    /// Whether a resource is deleted, or a file removed.
+    pub fn has_deletions(&self) -> bool {
+        match &self.body {
+            Body::Push { steps, .. } => steps.iter().any(|step| {
+                let deletes = |change: &Change| change.change == ChangeKind::Delete;
+                step.action == Action::Delete || step.changes.iter().any(deletes)
+            }),
+            Body::Files { files } => files
+                .iter()
+                .any(|file| file.change == FileChangeKind::Delete),
+            Body::Expand { .. } | Body::Doctor { .. } | Body::None => false,
+        }
+    }
 }
 
 /// Steps are numbered from 1, each after those it waits for.
 pub type StepId = usize;
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Step {
     pub id: StepId,
     pub action: Action,
     /// Where the request is sent.
+    #[cfg_attr(test, schemars(with = "String"))]
     pub scope: Scope,
     /// The name of the deployment or stack.
     pub name: Option<String>,
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub template: Option<RepoPath>,
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub parameters: Option<RepoPath>,
     /// The file that makes this a deployment stack.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub stack: Option<RepoPath>,
     /// The ids that it declares or deletes, as far as known.
+    #[cfg_attr(test, schemars(with = "Vec<String>"))]
     pub resources: Vec<ResourceId>,
     /// Steps that must succeed first.
     pub after: Vec<StepId>,
@@ -106,6 +130,7 @@ pub struct Step {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
     Deploy,
@@ -114,6 +139,7 @@ pub enum Action {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
     Planned,
@@ -124,6 +150,7 @@ pub enum Outcome {
 
 /// What a step does to one resource.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Change {
     /// Its id or, where that is unknown, its type.
     pub resource: String,
@@ -153,6 +180,7 @@ impl Change {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum ChangeKind {
     Create,
@@ -164,7 +192,9 @@ pub enum ChangeKind {
 
 /// A changed file that leads to no step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Skipped {
+    #[cfg_attr(test, schemars(with = "String"))]
     pub path: RepoPath,
     /// A stable name, such as `orphaned-parameters`.
     pub reason: &'static str,
@@ -174,12 +204,16 @@ pub struct Skipped {
 
 /// A file that was written or, for a dry run and `drift`, that differs from Azure.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct FileChange {
+    #[cfg_attr(test, schemars(with = "String"))]
     pub path: RepoPath,
     pub change: FileChangeKind,
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub resource: Option<ResourceId>,
     /// Where a moved file was.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
     pub from: Option<RepoPath>,
     /// `before` is the repository's value, `after` is Azure's.
     pub properties: Vec<Property>,
@@ -203,6 +237,7 @@ impl FileChange {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum FileChangeKind {
     Add,
@@ -213,6 +248,7 @@ pub enum FileChangeKind {
 
 /// A resource as `expand` shows it. Any field may be, or hold, the unknown marker.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct Expanded {
     pub id: Value,
@@ -224,6 +260,7 @@ pub struct Expanded {
 
 /// One of `doctor`'s checks. A failed one also has a diagnostic with the remedy.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Check {
     pub name: &'static str,
     pub status: CheckStatus,
@@ -231,6 +268,7 @@ pub struct Check {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum CheckStatus {
     Passed,
