@@ -3,6 +3,9 @@
 mod args;
 mod completions;
 mod context;
+mod output;
+mod progress;
+mod runner;
 mod signals;
 
 use std::collections::BTreeMap;
@@ -80,9 +83,7 @@ fn start(cli: Cli) -> Exit {
         }
         Err(error) => {
             let problem = Diagnostic::error("start-failed", format!("cannot start: {error}"));
-            let report = failure(cli.name, problem);
-            emit(&report, &context);
-            report
+            emit(failure(cli.name, problem), &context)
         }
     };
     Exit::of(&report, cli.global.detailed_exitcode)
@@ -95,10 +96,10 @@ async fn execute(name: &'static str, command: Command, context: &Context) -> Rep
         Ok(()) => dispatch(command, context).await,
         Err(problem) => failure(name, problem),
     };
-    if !prints_itself || !report.diagnostics.is_empty() {
-        emit(&report, context);
+    if prints_itself && report.diagnostics.is_empty() {
+        return report;
     }
-    report
+    emit(report, context)
 }
 
 async fn dispatch(command: Command, context: &Context) -> Report {
@@ -107,8 +108,14 @@ async fn dispatch(command: Command, context: &Context) -> Report {
     }
 }
 
-fn emit(report: &Report, _: &Context) {
-    say(serde_json::to_string_pretty(report).unwrap_or_default());
+/// Prints the report. One that could not be written has failed.
+fn emit(mut report: Report, context: &Context) -> Report {
+    if let Err(error) = output::emit(&report, context) {
+        report
+            .diagnostics
+            .push(Diagnostic::error("output-failed", error));
+    }
+    report
 }
 
 /// The report of a command that could not begin.
@@ -165,7 +172,7 @@ fn usage(error: &clap::Error, arguments: &[OsString]) -> Exit {
                 .unwrap_or_default(),
         };
         let problem = Diagnostic::error("usage", message).with_hint("see `azsync --help`");
-        say(serde_json::to_string_pretty(&failure(command, problem)).unwrap_or_default());
+        say(crate::report::json(&failure(command, problem)).trim_end());
     }
     Exit::Failed
 }

@@ -19,4 +19,4 @@ pub use terminal::{StepLines, terminal};
 pub use text::{count, duration, plain, short_commit, shorten};
 
 #[cfg(test)]
-mod samples;
+pub mod samples;
