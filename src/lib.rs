@@ -2,6 +2,7 @@
 //!
 //! The interface is the command line; `docs/architecture.md` describes the modules.
 
+mod arm;
 mod catalog;
 mod cli;
 mod diagnostic;

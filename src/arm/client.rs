@@ -1,0 +1,168 @@
+//! The client, and the calls that work on any resource.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use reqwest::Method;
+use serde_json::Value;
+
+use super::operation::Watch;
+use super::provider::ApiVersions;
+use super::reply::{Reply, text};
+use super::transport::{Request, Transport};
+use super::{Config, Error, Route};
+use crate::id::ResourceId;
+
+/// A client for one ARM endpoint. Clones share the token, connections, quotas and caches.
+#[derive(Clone)]
+pub struct Client {
+    pub(super) transport: Arc<Transport>,
+    pub(super) api_versions: Arc<ApiVersions>,
+}
+
+impl Client {
+    /// Makes a client. It signs in when it first needs to.
+    pub fn new(config: Config) -> Result<Self, Error> {
+        Ok(Self {
+            transport: Arc::new(Transport::new(config)?),
+            api_versions: Arc::default(),
+        })
+    }
+
+    /// Reads a resource. `None` means that it does not exist, never that it could not be read.
+    pub async fn get(&self, id: &ResourceId, api_version: &str) -> Result<Option<Value>, Error> {
+        self.fetch(Route::new(id, api_version)).await
+    }
+
+    /// Reads one object, as [`Self::get`] does.
+    pub async fn fetch(&self, route: Route) -> Result<Option<Value>, Error> {
+        Ok(self.read(&route).await?.map(|reply| reply.body))
+    }
+
+    /// Reads every page of a list. A list that does not exist is an error: see [`Error::is_absent`].
+    pub async fn list(&self, route: Route) -> Result<Vec<Value>, Error> {
+        let first = self.reader(&route)?;
+        let mut page = self.transport.send(&first).await?.body;
+        let mut items = Vec::new();
+        let mut trail = Trail::default();
+        loop {
+            let Some(Value::Array(more)) = page.get_mut("value").map(Value::take) else {
+                return Err(Error::malformed("a page of a list has no `value`"));
+            };
+            // The list of management groups spells the key with an `@`.
+            let link = text(&page, "nextLink").or(text(&page, "@nextLink"));
+            trail.advance(more.len(), link)?;
+            items.extend(more);
+            let Some(link) = link else { return Ok(items) };
+            let next = self
+                .transport
+                .follow(link, &first, "next page")?
+                .expecting_body();
+            page = match self.transport.send(&next).await {
+                Err(error) if error.is_absent() => {
+                    return Err(Error::malformed("a page of a list is missing"));
+                }
+                reply => reply?.body,
+            };
+        }
+    }
+
+    /// Calls an action that is safe to repeat, and waits for its result.
+    pub async fn post(&self, route: Route, body: Option<&Value>) -> Result<Value, Error> {
+        let mut request = self.transport.request(Method::POST, &route)?;
+        if let Some(body) = body {
+            request = request.with_body(body);
+        }
+        let first = self.transport.send(&request).await?;
+        Ok(Watch::new(&self.transport, &request, &first)
+            .finish(first)
+            .await?
+            .body)
+    }
+
+    /// Deletes a resource and waits until it is gone. That it was gone already is success.
+    pub async fn delete(&self, id: &ResourceId, api_version: &str) -> Result<(), Error> {
+        self.delete_at(Route::new(id, api_version)).await
+    }
+
+    /// How many requests have been sent to ARM, retries included.
+    pub fn requests(&self) -> u64 {
+        self.transport.sent()
+    }
+
+    pub(super) async fn delete_at(&self, route: Route) -> Result<(), Error> {
+        let request = self.transport.request(Method::DELETE, &route)?;
+        let first = match self.transport.send(&request).await {
+            Err(error) if error.is_absent() => return Ok(()),
+            first => first?,
+        };
+        let mut watch = Watch::new(&self.transport, &request, &first);
+        let outcome = watch.finish(first).await;
+        match outcome {
+            Ok(last) if last.status != 202 => Ok(()),
+            Ok(_) => self.wait_until_absent(&mut watch, &route).await,
+            // A 404 from a polling URL can be about the operation, so ask about the resource.
+            Err(error)
+                if error.status() == Some(404) || matches!(error, Error::Unconfirmed { .. }) =>
+            {
+                match self.read(&route).await {
+                    Ok(None) => Ok(()),
+                    Ok(Some(_)) | Err(_) => Err(watch.unconfirmed(error)),
+                }
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn wait_until_absent(&self, watch: &mut Watch<'_>, route: &Route) -> Result<(), Error> {
+        let request = self.reader(route)?;
+        loop {
+            match watch.poll(&request).await {
+                Ok(_) => {}
+                Err(error) if error.is_absent() => return Ok(()),
+                Err(error) => return Err(watch.unconfirmed(error)),
+            }
+        }
+    }
+
+    pub(super) fn reader(&self, route: &Route) -> Result<Request, Error> {
+        Ok(self.transport.request(Method::GET, route)?.expecting_body())
+    }
+
+    pub(super) async fn read(&self, route: &Route) -> Result<Option<Reply>, Error> {
+        match self.transport.send(&self.reader(route)?).await {
+            Err(error) if error.is_absent() => Ok(None),
+            reply => reply.map(Some),
+        }
+    }
+}
+
+/// The links or tokens of one listing, kept to notice that it will never end.
+#[derive(Default)]
+pub struct Trail {
+    visits: HashMap<String, usize>,
+    current: Option<String>,
+    pages: usize,
+}
+
+impl Trail {
+    /// A link that gave an empty page may be tried again this often.
+    const MOST_VISITS: usize = 10;
+    const MOST_PAGES: usize = 50_000;
+
+    /// Notes a page of `items` items, which continues at `next`.
+    pub fn advance(&mut self, items: usize, next: Option<&str>) -> Result<(), Error> {
+        if let Some(spent) = self.current.take().filter(|_| items > 0) {
+            self.visits.insert(spent, Self::MOST_VISITS);
+        }
+        let Some(next) = next else { return Ok(()) };
+        let visits = self.visits.entry(next.to_owned()).or_default();
+        *visits += 1;
+        self.pages += 1;
+        if *visits > Self::MOST_VISITS || self.pages > Self::MOST_PAGES {
+            return Err(Error::malformed("the pages of a list never end"));
+        }
+        self.current = Some(next.to_owned());
+        Ok(())
+    }
+}

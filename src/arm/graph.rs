@@ -1,0 +1,220 @@
+//! Azure Resource Graph: bulk reads, paged by an offset into data that keeps changing.
+
+use std::collections::HashMap;
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::client::Trail;
+use super::pace::Cost;
+use super::reply::{field, text};
+use super::{Client, Error, Route};
+use crate::id::Name;
+
+/// A query and where it looks.
+#[derive(Clone, Debug)]
+pub struct GraphQuery {
+    /// KQL. It should keep the `id` column and end in `order by id asc`, or pages will not line up.
+    pub query: String,
+    pub scope: GraphScope,
+}
+
+/// Where a query looks. Whatever the caller cannot read there is left out silently.
+#[derive(Clone, Debug)]
+pub enum GraphScope {
+    /// These groups and all below them.
+    ManagementGroups(Vec<Name>),
+    /// Any number of subscriptions. With none, nothing is asked.
+    Subscriptions(Vec<Name>),
+}
+
+/// How a query went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GraphSummary {
+    /// As many distinct rows were read as Azure counted. Even so, a deletion and a creation
+    /// between two pages can hide one row, so only a direct read proves that something is gone.
+    pub complete: bool,
+}
+
+/// `text` as a KQL string literal.
+pub fn kql_string(text: &str) -> String {
+    let mut literal = String::from('\'');
+    for character in text.chars() {
+        match character {
+            '\\' | '\'' | '\n' | '\r' | '\t' => literal.extend(character.escape_default()),
+            _ => literal.push(character),
+        }
+    }
+    literal + "'"
+}
+
+const LARGEST_PAGE: usize = 1000;
+const MOST_SCOPES: usize = 1000;
+const MOST_PASSES: usize = 5;
+
+impl Client {
+    /// Runs a query, and hands each page's new rows to `on_rows`. No row is handed over twice.
+    pub async fn graph(
+        &self,
+        query: &GraphQuery,
+        mut on_rows: impl FnMut(Vec<Value>),
+    ) -> Result<GraphSummary, Error> {
+        let (key, names) = match &query.scope {
+            GraphScope::ManagementGroups(names) => ("managementGroups", names),
+            GraphScope::Subscriptions(names) => ("subscriptions", names),
+        };
+        let mut tally = Tally::default();
+        let mut complete = true;
+        for names in names.chunks(MOST_SCOPES) {
+            let names: Vec<String> = names.iter().map(Name::to_string).collect();
+            let mut pages = Pages::new(self, json!({ "query": query.query, key: names }));
+            complete &= pages.read_all(&mut tally, &mut on_rows).await?;
+        }
+        Ok(GraphSummary { complete })
+    }
+}
+
+/// The pages of one request.
+struct Pages<'a> {
+    client: &'a Client,
+    body: Value,
+    size: usize,
+    /// Pages read since the size last changed.
+    streak: usize,
+}
+
+struct Page {
+    rows: Vec<Value>,
+    total: Option<u64>,
+    token: Option<String>,
+    /// Azure says that it left rows or subscriptions out.
+    cut: bool,
+}
+
+impl<'a> Pages<'a> {
+    fn new(client: &'a Client, body: Value) -> Self {
+        Self {
+            client,
+            body,
+            size: LARGEST_PAGE,
+            streak: 0,
+        }
+    }
+
+    /// Reads the listing, and again while rows are missing. Says whether it is complete.
+    async fn read_all(
+        &mut self,
+        tally: &mut Tally,
+        on_rows: &mut impl FnMut(Vec<Value>),
+    ) -> Result<bool, Error> {
+        tally.restart(None);
+        for pass in 0..MOST_PASSES {
+            let (mut trail, mut token, mut cut) = (Trail::default(), None, false);
+            loop {
+                let page = self.read(token.as_deref()).await?;
+                trail.advance(page.rows.len(), page.token.as_deref())?;
+                // One page is a snapshot, and may rightly repeat an id.
+                let is_whole = token.is_none()
+                    && page.token.is_none()
+                    && page.total == Some(page.rows.len() as u64);
+                on_rows(tally.admit(page.rows, page.total));
+                (token, cut) = (page.token, cut || page.cut);
+                // A later pass is only after the rows that the first one missed.
+                let may_stop = token.is_none() || pass > 0;
+                if may_stop && (cut || is_whole || tally.is_complete()) {
+                    return Ok(!cut);
+                }
+                if token.is_none() {
+                    break;
+                }
+            }
+            if tally.total.is_some_and(|total| tally.counted > total) {
+                tally.restart(tally.total);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Azure refuses a page above 16 MiB instead of shortening it, so the size adapts.
+    async fn read(&mut self, token: Option<&str>) -> Result<Page, Error> {
+        loop {
+            match self.request(token).await {
+                Err(error) if error.has_code("ResponsePayloadTooLarge") && self.size > 1 => {
+                    (self.size, self.streak) = (self.size / 2, 0);
+                }
+                page => {
+                    self.streak += 1;
+                    if self.streak == 3 {
+                        (self.size, self.streak) = ((self.size * 2).min(LARGEST_PAGE), 0);
+                    }
+                    return page;
+                }
+            }
+        }
+    }
+
+    async fn request(&mut self, token: Option<&str>) -> Result<Page, Error> {
+        self.body["options"] = json!({ "resultFormat": "objectArray", "$top": self.size });
+        if let Some(token) = token {
+            self.body["options"]["$skipToken"] = token.into();
+        }
+        let route = Route::new("/providers/Microsoft.ResourceGraph/resources", "2024-04-01");
+        let transport = &self.client.transport;
+        let mut request = transport
+            .request(Method::POST, &route)?
+            .with_body(&self.body)
+            .expecting_body();
+        request.cost = Cost::Graph;
+        let mut reply = transport.send(&request).await?;
+
+        let Some(Value::Array(rows)) = reply.body.get_mut("data").map(Value::take) else {
+            return Err(Error::malformed(
+                "a Resource Graph page has no list of rows",
+            ));
+        };
+        let is_true =
+            |text: Option<&str>| text.is_some_and(|text| text.eq_ignore_ascii_case("true"));
+        let token = text(&reply.body, "$skipToken").map(str::to_owned);
+        Ok(Page {
+            rows,
+            total: field(&reply.body, "totalRecords").as_u64(),
+            cut: is_true(reply.header("x-ms-tenant-subscription-limit-hit"))
+                || (token.is_none() && is_true(text(&reply.body, "resultTruncated"))),
+            token,
+        })
+    }
+}
+
+/// Counts the distinct rows read since Azure's total last changed.
+#[derive(Default)]
+struct Tally {
+    /// For each row handed over, the last round in which it was counted.
+    rounds: HashMap<String, u32>,
+    round: u32,
+    total: Option<u64>,
+    counted: u64,
+}
+
+impl Tally {
+    fn restart(&mut self, total: Option<u64>) {
+        (self.round, self.total, self.counted) = (self.round + 1, total, 0);
+    }
+
+    /// Counts a page, and keeps the rows that are new.
+    fn admit(&mut self, mut rows: Vec<Value>, total: Option<u64>) -> Vec<Value> {
+        if total != self.total {
+            self.restart(total);
+        }
+        rows.retain(|row| {
+            let key = text(row, "id").map_or_else(|| row.to_string(), str::to_lowercase);
+            let last_round = self.rounds.insert(key, self.round);
+            self.counted += u64::from(last_round != Some(self.round));
+            last_round.is_none()
+        });
+        rows
+    }
+
+    fn is_complete(&self) -> bool {
+        self.total == Some(self.counted)
+    }
+}

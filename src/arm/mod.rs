@@ -1,0 +1,38 @@
+//! The Azure Resource Manager client: sign-in, retries, throttling, paging, polling and Resource
+//! Graph.
+//!
+//! It knows nothing of git or the repository's files. The token goes only to the endpoint's own
+//! origin, and no token, signed URL or request body reaches a log or an error.
+
+mod client;
+mod config;
+mod deployment;
+mod error;
+mod fault;
+mod graph;
+mod http;
+mod operation;
+mod pace;
+mod provider;
+mod quota;
+mod reply;
+mod route;
+mod sign_in;
+mod stack;
+mod submit;
+mod tenant;
+mod transport;
+mod variables;
+mod what_if;
+
+pub use client::Client;
+pub use config::{Auth, Config};
+pub use deployment::{Deployed, Deployment};
+pub use error::Error;
+pub use fault::Cause;
+pub use graph::{GraphQuery, GraphScope, GraphSummary, kql_string};
+pub use provider::FeatureState;
+pub use route::Route;
+pub use stack::{DenyMode, Stack, StackOptions, Unmanage};
+pub use tenant::{Group, GroupSummary, Subscription};
+pub use what_if::{Delta, Predicted, WhatIf};

@@ -1,0 +1,86 @@
+//! Signing in, and keeping the token fresh for the length of a run.
+
+mod assertion;
+mod credential;
+mod exchange;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use secrecy::{ExposeSecret, SecretString};
+use tokio::sync::Mutex;
+use tokio::time::Instant;
+
+use super::{Config, Error};
+pub use credential::Credential;
+
+/// An access token. It is opaque: nothing reads its claims.
+pub type Token = Arc<SecretString>;
+
+/// The one token that all requests share.
+pub struct Tokens {
+    config: Config,
+    /// Locked during a sign-in, so that concurrent callers wait for its outcome.
+    latest: Mutex<Option<Outcome>>,
+}
+
+struct Outcome {
+    token: Result<Token, Error>,
+    renew_at: Instant,
+}
+
+impl Tokens {
+    pub fn new(config: Config) -> Self {
+        Self {
+            config,
+            latest: Mutex::new(None),
+        }
+    }
+
+    /// The token to use now, after signing in if there is none or it is about to expire.
+    pub async fn current(&self) -> Result<Token, Error> {
+        let mut latest = self.latest.lock().await;
+        if let Some(outcome) = latest
+            .as_ref()
+            .filter(|outcome| Instant::now() < outcome.renew_at)
+        {
+            return outcome.token.clone();
+        }
+        let (token, keep) = match exchange::sign_in(&self.config).await {
+            Ok(grant) => (Ok(Arc::new(grant.token)), useful_life(grant.lifetime)),
+            Err(error) => (Err(error), FAILURE_MEMORY),
+        };
+        latest
+            .insert(Outcome {
+                token,
+                renew_at: Instant::now() + keep,
+            })
+            .token
+            .clone()
+    }
+
+    /// Forgets a token that Azure refused, unless it has been replaced already.
+    pub async fn discard(&self, refused: &Token) {
+        let is_refused = |token: &Token| Arc::ptr_eq(token, refused);
+        self.latest
+            .lock()
+            .await
+            .take_if(|outcome| outcome.token.as_ref().is_ok_and(is_refused));
+    }
+}
+
+/// How long a failed sign-in answers for all callers, so that a wrong secret is tried once.
+const FAILURE_MEMORY: Duration = Duration::from_secs(10);
+
+/// Renews five minutes early, but not on every request when a token is issued nearly spent.
+fn useful_life(lifetime: Duration) -> Duration {
+    lifetime
+        .saturating_sub(Duration::from_secs(300))
+        .max(lifetime / 2)
+}
+
+fn announce(config: &Config, token: &SecretString) {
+    if let Some(hook) = &config.on_token {
+        hook(token.expose_secret());
+    }
+}
