@@ -7,9 +7,13 @@ mod catalog;
 mod cli;
 mod diagnostic;
 mod diff;
+mod generated;
+mod git;
 mod id;
 mod json;
+mod layout;
 mod path;
 mod report;
+mod settings;
 
 pub use cli::run;

@@ -1,0 +1,83 @@
+//! How a file that a pull wrote is told from one that a person wrote, by name and by content.
+
+use serde_json::Value;
+
+use crate::json;
+use crate::path::RepoPath;
+
+/// The three generated files whose names make a folder a scope, the widest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum MarkerKind {
+    ManagementGroup,
+    Subscription,
+    ResourceGroup,
+}
+
+impl MarkerKind {
+    pub const ALL: [Self; 3] = [
+        Self::ManagementGroup,
+        Self::Subscription,
+        Self::ResourceGroup,
+    ];
+
+    /// What precedes the scope's name in the name of the file.
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::ManagementGroup => "microsoft.management_managementgroups-",
+            Self::Subscription => "microsoft.subscription_subscriptions-",
+            Self::ResourceGroup => "microsoft.resources_resourcegroups-",
+        }
+    }
+}
+
+/// The kind of marker that a file is, and the name of the scope as the file's name spells it.
+pub fn marker(file: &RepoPath) -> Option<(MarkerKind, &str)> {
+    let stem = strip_suffix(file.name(), ".json")?;
+    let (kind, name) = (MarkerKind::ALL.into_iter())
+        .find_map(|kind| Some((kind, strip_prefix(stem, kind.prefix())?)))?;
+    let is_companion = [".parameters", ".deploymentStacks"]
+        .iter()
+        .any(|end| strip_suffix(name, end).is_some());
+    (!is_companion && !matches!(name, "" | "." | "..")).then_some((kind, name))
+}
+
+pub fn marker_kind(file: &RepoPath) -> Option<MarkerKind> {
+    marker(file).map(|(kind, _)| kind)
+}
+
+/// Whether the name matches `microsoft.*_*.json`. A person may have chosen such a name too.
+pub fn looks_generated(file: &RepoPath) -> bool {
+    strip_prefix(file.name(), "microsoft.")
+        .and_then(|rest| strip_suffix(rest, ".json"))
+        .is_some_and(|rest| rest.contains('_'))
+}
+
+/// Whether this is a template marked as AzOps's, or a parameter file that holds a whole resource.
+pub fn is_generated(content: &Value) -> bool {
+    has_generator(content) || lone_resource(content).is_some()
+}
+
+pub fn has_generator(content: &Value) -> bool {
+    json::get_str(content, &["metadata", "_generator", "name"])
+        .is_some_and(|name| name.eq_ignore_ascii_case("AzOps"))
+}
+
+/// The type and the body of the resource in a parameter file that needs no template.
+pub fn lone_resource(content: &Value) -> Option<(&str, &Value)> {
+    let body = json::get(content, &["parameters", "input", "value"])?;
+    let resource_type = (["type", "resourceType"].into_iter())
+        .find_map(|key| json::get_str(body, &[key]).filter(|text| text.contains('/')))?;
+    Some((resource_type, body))
+}
+
+/// [`str::strip_prefix`] in any letter case, as names of files are read.
+pub fn strip_prefix<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+    let (start, rest) = text.split_at_checked(prefix.len())?;
+    start.eq_ignore_ascii_case(prefix).then_some(rest)
+}
+
+/// [`str::strip_suffix`] in any letter case.
+pub fn strip_suffix<'a>(text: &'a str, suffix: &str) -> Option<&'a str> {
+    let (rest, end) = text.split_at_checked(text.len().checked_sub(suffix.len())?)?;
+    end.eq_ignore_ascii_case(suffix).then_some(rest)
+}

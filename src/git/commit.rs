@@ -1,0 +1,63 @@
+//! The commit that records a pull.
+
+use git2::{Index, Repository, RepositoryState, Signature};
+
+use super::{CommitId, Error, Repo};
+use crate::path::RepoPath;
+
+pub(super) const TRAILER: &str = "Azsync-Pull: true";
+
+impl Repo {
+    /// Commits `paths` as they are on disk, or their removal, and nothing else that is staged.
+    ///
+    /// If they are all as in `HEAD`, no commit is made and `HEAD` is returned.
+    pub fn commit_pull(&self, paths: &[RepoPath], message: &str) -> Result<CommitId, Error> {
+        let head = self.head()?;
+        // A handle of its own, as listing the working tree may have detached ours from the index.
+        let git = Repository::open(self.root())?;
+        if git.state() != RepositoryState::Clean {
+            return Err(Error::Unfinished);
+        }
+        let parent = head.map(|head| git.find_commit(head.0)).transpose()?;
+        let mut staged = git.index().map_err(Error::Index)?;
+        let mut committed = Index::new()?;
+        if let Some(parent) = &parent {
+            committed.read_tree(&parent.tree()?)?;
+        }
+        let (written, removed): (Vec<_>, Vec<_>) = paths
+            .iter()
+            .partition(|path| path.on_disk(self.root()).symlink_metadata().is_ok());
+        for path in removed {
+            staged.remove_path(path.as_str().as_ref())?;
+            committed.remove_path(path.as_str().as_ref())?;
+        }
+        for path in written {
+            staged.add_path(path.as_str().as_ref())?;
+            let entry = staged.get_path(path.as_str().as_ref(), 0);
+            committed.add(&entry.ok_or_else(|| Error::NotFound(path.clone()))?)?;
+        }
+        let tree = git.find_tree(committed.write_tree_to(&git)?)?;
+        staged.write().map_err(Error::Index)?;
+        if let Some(parent) = parent
+            .as_ref()
+            .filter(|parent| parent.tree_id() == tree.id())
+        {
+            return Ok(CommitId(parent.id()));
+        }
+        let author = git.signature().or_else(|_| own_signature())?;
+        let message = format!("{}\n\n{TRAILER}\n", message.trim_end());
+        let parents: Vec<_> = parent.iter().collect();
+        Ok(CommitId(git.commit(
+            Some("HEAD"),
+            &author,
+            &author,
+            &message,
+            &tree,
+            &parents,
+        )?))
+    }
+}
+
+pub(super) fn own_signature() -> Result<Signature<'static>, git2::Error> {
+    Signature::now("azsync", "azsync@localhost")
+}

@@ -1,0 +1,208 @@
+//! A sorted list of files with their content ids. Contents are read on demand.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::sync::Arc;
+use std::{fmt, iter};
+
+use git2::{ObjectType, Oid};
+
+use super::working::{self, LineEnds};
+use super::{Error, Repo};
+use crate::path::RepoPath;
+
+pub(super) const MAX_FILE_MIB: u64 = 32;
+pub(super) const MAX_FILE_BYTES: u64 = MAX_FILE_MIB << 20;
+
+/// The files of a commit or of the working directory. Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Tree {
+    repo: Option<Repo>,
+    entries: Arc<[Entry]>,
+}
+
+/// Equal for equal contents: the id that git gives, or would give, the blob.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ContentId(pub(super) Oid);
+
+#[derive(Clone, Debug)]
+pub(super) struct Entry {
+    pub path: RepoPath,
+    pub id: ContentId,
+    pub kind: Kind,
+}
+
+/// Where an entry's content is, or why it cannot be read.
+#[derive(Clone, Debug)]
+pub(super) enum Kind {
+    Blob,
+    OnDisk(LineEnds),
+    #[cfg(test)]
+    InMemory(Arc<[u8]>),
+    Symlink,
+    Submodule,
+    Misnamed,
+}
+
+impl Tree {
+    pub fn empty() -> Self {
+        Self::new(None, Vec::new())
+    }
+
+    /// A tree in memory. Of two files with one path, the last counts.
+    #[cfg(test)]
+    pub fn from_files(files: impl IntoIterator<Item = (RepoPath, Vec<u8>)>) -> Self {
+        let files: std::collections::BTreeMap<_, _> = files.into_iter().collect();
+        let entries = files.into_iter().map(|(path, bytes)| Entry {
+            path,
+            id: ContentId::of(&bytes).unwrap(),
+            kind: Kind::InMemory(bytes.into()),
+        });
+        Self::new(None, entries.collect())
+    }
+
+    /// Every file, sorted.
+    pub fn paths(&self) -> impl Iterator<Item = &RepoPath> {
+        self.entries.iter().map(|entry| &entry.path)
+    }
+
+    /// The files at any depth below `folder`, sorted.
+    pub fn files_below<'a>(
+        &'a self,
+        folder: &RepoPath,
+    ) -> impl Iterator<Item = &'a RepoPath> + use<'a> {
+        self.entries_below(folder.as_str())
+            .iter()
+            .map(|entry| &entry.path)
+    }
+
+    /// The files directly in `folder`, sorted.
+    pub fn files_in<'a>(
+        &'a self,
+        folder: &RepoPath,
+    ) -> impl Iterator<Item = &'a RepoPath> + use<'a> {
+        let prefix = if folder.is_root() {
+            0
+        } else {
+            folder.as_str().len() + 1
+        };
+        self.files_below(folder)
+            .filter(move |path| !path.as_str()[prefix..].contains('/'))
+    }
+
+    pub fn contains(&self, path: &RepoPath) -> bool {
+        self.entry(path.as_str()).is_some()
+    }
+
+    pub fn content_id(&self, path: &RepoPath) -> Option<ContentId> {
+        self.entry(path.as_str()).map(|entry| entry.id)
+    }
+
+    /// A file's content as git stores it. A symbolic link, or a path through one, is an error.
+    pub fn read(&self, path: &RepoPath) -> Result<Vec<u8>, Error> {
+        let missing = || Error::NotFound(path.clone());
+        let mut upwards =
+            iter::successors(Some(path.as_str()), |path| Some(path.rsplit_once('/')?.0));
+        let entry = upwards
+            .find_map(|path| self.entry(path))
+            .ok_or_else(missing)?;
+        let repo = || self.repo.as_ref().ok_or_else(missing);
+        match &entry.kind {
+            Kind::Symlink => Err(Error::Symlink(entry.path.clone())),
+            Kind::Submodule => Err(Error::Submodule(entry.path.clone())),
+            _ if entry.path != *path => Err(missing()),
+            Kind::Misnamed => Err(Error::Misnamed(path.clone())),
+            Kind::Blob => repo()?.blob(path, entry.id),
+            Kind::OnDisk(ends) => Ok(ends.apply(working::read(repo()?.root(), path)?)),
+            #[cfg(test)]
+            Kind::InMemory(bytes) => Ok(bytes.to_vec()),
+        }
+    }
+
+    /// The paths that only one of the trees has, or whose contents differ, sorted.
+    pub fn changed(&self, other: &Self) -> Vec<RepoPath> {
+        let (mut ours, mut theirs) = (&self.entries[..], &other.entries[..]);
+        let mut changed = Vec::new();
+        while let ([a, ..], [b, ..]) = (ours, theirs) {
+            let order = a.path.cmp(&b.path);
+            match order {
+                Ordering::Equal if a.id == b.id => {}
+                Ordering::Equal | Ordering::Less => changed.push(a.path.clone()),
+                Ordering::Greater => changed.push(b.path.clone()),
+            }
+            ours = &ours[usize::from(order.is_le())..];
+            theirs = &theirs[usize::from(order.is_ge())..];
+        }
+        changed.extend(ours.iter().chain(theirs).map(|entry| entry.path.clone()));
+        changed
+    }
+
+    pub(super) fn new(repo: Option<Repo>, mut entries: Vec<Entry>) -> Self {
+        entries.sort_by(|a, b| a.path.cmp(&b.path));
+        entries.dedup_by(|a, b| a.path == b.path);
+        Self {
+            repo,
+            entries: entries.into(),
+        }
+    }
+
+    pub(super) fn entry(&self, path: &str) -> Option<&Entry> {
+        let found = self
+            .entries
+            .binary_search_by(|entry| entry.path.as_str().cmp(path));
+        found.ok().map(|index| &self.entries[index])
+    }
+
+    pub(super) fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub(super) fn entries_below(&self, folder: &str) -> &[Entry] {
+        if folder.is_empty() {
+            return &self.entries;
+        }
+        let prefix = format!("{folder}/");
+        let rest = &self.entries[self
+            .entries
+            .partition_point(|entry| entry.path.as_str() < &*prefix)..];
+        &rest[..rest.partition_point(|entry| entry.path.as_str().starts_with(&prefix))]
+    }
+}
+
+impl ContentId {
+    pub(super) fn of(bytes: &[u8]) -> Result<Self, Error> {
+        Ok(Self(Oid::hash_object(ObjectType::Blob, bytes)?))
+    }
+}
+
+impl fmt::Display for ContentId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Entry {
+    pub fn new(path: &[u8], id: ContentId, kind: Kind) -> Result<Self, Error> {
+        let (path, kind) = match str::from_utf8(path) {
+            Ok(path) => (Cow::Borrowed(path), kind),
+            Err(_) => (String::from_utf8_lossy(path), Kind::Misnamed),
+        };
+        Ok(Self {
+            path: RepoPath::new(&path)?,
+            id,
+            kind,
+        })
+    }
+}
+
+impl Kind {
+    /// The kind of an entry with this git file mode; none for a folder.
+    pub fn of_mode(mode: u32) -> Option<Self> {
+        match mode & 0o170_000 {
+            0o040_000 => None,
+            0o120_000 => Some(Self::Symlink),
+            0o160_000 => Some(Self::Submodule),
+            _ => Some(Self::Blob),
+        }
+    }
+}

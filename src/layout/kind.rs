@@ -1,0 +1,66 @@
+//! What a file is, going by the end of its name in any letter case.
+
+use crate::generated::{looks_generated, strip_suffix};
+use crate::path::RepoPath;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    Template(Language),
+    Parameters(Language),
+    /// The options of a deployment stack.
+    Stack,
+    Order,
+    /// A request for a new subscription.
+    Subscription,
+    /// Features to register.
+    Features,
+    /// Resource providers to register.
+    Providers,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Language {
+    Json,
+    Bicep,
+}
+
+/// The first that fits counts.
+const EXTENSIONS: [(&str, FileKind); 5] = [
+    (".deploymentStacks.json", FileKind::Stack),
+    (".parameters.json", FileKind::Parameters(Language::Json)),
+    (".json", FileKind::Template(Language::Json)),
+    (".bicepparam", FileKind::Parameters(Language::Bicep)),
+    (".bicep", FileKind::Template(Language::Bicep)),
+];
+
+const REQUESTS: [(&str, FileKind); 3] = [
+    ("subscription.json", FileKind::Subscription),
+    ("providerfeatures.json", FileKind::Features),
+    ("resourceproviders.json", FileKind::Providers),
+];
+
+pub fn classify(file: &RepoPath) -> FileKind {
+    let name = file.name();
+    if name.eq_ignore_ascii_case(".order") {
+        return FileKind::Order;
+    }
+    if name.eq_ignore_ascii_case("bicepconfig.json") {
+        return FileKind::Other;
+    }
+    // The file of a lock named `keep-subscription` asks for no subscription.
+    let is_export = looks_generated(file) && name.contains('-');
+    let requests = if is_export { &[][..] } else { &REQUESTS };
+    (requests.iter().chain(&EXTENSIONS))
+        .find(|(ending, _)| strip_suffix(name, ending).is_some())
+        .map_or(FileKind::Other, |(_, kind)| *kind)
+}
+
+/// The name without its extension, which a template shares with its parameter and stack files.
+pub fn stem(file: &RepoPath) -> &str {
+    let name = file.name();
+    EXTENSIONS
+        .iter()
+        .find_map(|(ending, _)| strip_suffix(name, ending))
+        .unwrap_or(name)
+}

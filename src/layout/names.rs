@@ -1,0 +1,71 @@
+//! The names that AzOps gives to folders, files and deployments.
+
+use sha2::{Digest, Sha256};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::generated::MarkerKind;
+use crate::id::{ResourceId, Scope};
+
+const DELETED: &str = "\"<>|*?/\\:[]►◄↕‼¶§▬↨↑↓→∟↔";
+/// The longest name that common file systems hold, in bytes.
+const MAX_NAME: usize = 255;
+const MAX_STEM: usize = MAX_NAME - ".parameters.json".len();
+/// What is kept of a longer stem, ahead of a dash and its SHA-256.
+const SHORTENED_STEM: usize = MAX_STEM - 65;
+
+/// A name in Azure as part of a file name: in lower case, less what some system forbids.
+pub fn clean(name: &str) -> String {
+    name.chars()
+        .filter(|&letter| !letter.is_control() && !DELETED.contains(letter))
+        // Letter by letter, as .NET does it: a final sigma gets no form of its own.
+        .filter_map(|letter| letter.to_lowercase().next())
+        .nfc()
+        .collect()
+}
+
+/// The folder of a management group or subscription.
+pub fn scope_folder_name(display_name: &str, name: &str) -> String {
+    let (display_name, ending) = (clean(display_name), format!(" ({})", clean(name)));
+    let room = display_name.floor_char_boundary(MAX_NAME.saturating_sub(ending.len()));
+    format!("{}{ending}", &display_name[..room])
+}
+
+/// The generated file of a resource or scope. Two ids may have the same one.
+pub fn resource_file_name(id: &ResourceId) -> String {
+    let resource_type = id.resource_type().to_lowercase();
+    let prefix = match id.as_scope() {
+        Some(Scope::ManagementGroup(_)) => MarkerKind::ManagementGroup.prefix().to_owned(),
+        Some(Scope::Subscription(_)) => MarkerKind::Subscription.prefix().to_owned(),
+        Some(Scope::ResourceGroup { .. }) => MarkerKind::ResourceGroup.prefix().to_owned(),
+        Some(Scope::Tenant) | None => {
+            resource_type
+                .split('/')
+                .take(2)
+                .collect::<Vec<_>>()
+                .join("_")
+                + "-"
+        }
+    };
+    let extension = match resource_type.strip_prefix("microsoft.authorization/") {
+        Some("policydefinitions" | "policysetdefinitions") => ".parameters.json",
+        _ => ".json",
+    };
+    shorten(clean(&(prefix + id.name()))) + extension
+}
+
+/// The name of a deployment or stack. It may hold characters that Azure refuses.
+pub fn deployment_name(stem: &str, region: &str) -> String {
+    let stem: String = stem.replace(' ', "_").nfc().take(53).collect();
+    format!(
+        "AzOps-{stem}-{}",
+        hex::encode_upper(&Sha256::digest(region)[..2])
+    )
+}
+
+fn shorten(stem: String) -> String {
+    if stem.len() <= MAX_STEM {
+        return stem;
+    }
+    let kept = &stem[..stem.floor_char_boundary(SHORTENED_STEM)];
+    format!("{kept}-{}", hex::encode(Sha256::digest(&stem)))
+}

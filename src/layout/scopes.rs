@@ -1,0 +1,254 @@
+//! Which folder of a tree is which scope.
+
+use std::collections::{BTreeMap, HashMap};
+use std::iter;
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::generated::{self, MarkerKind, strip_prefix, strip_suffix};
+use crate::id::{Name, Scope};
+use crate::path::RepoPath;
+use crate::settings::Settings;
+
+/// The scopes of one tree.
+///
+/// The state folder is the tenant. A marker file makes its folder a management group or a
+/// subscription, and any folder directly in a subscription's is a resource group.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    generated_folder: Option<String>,
+    /// The folders of the tenant, the management groups and the subscriptions.
+    marked: HashMap<RepoPath, Scope>,
+    places: BTreeMap<Scope, Place>,
+    tenant_id: Option<Name>,
+    legacy: Option<RepoPath>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Place {
+    folders: Vec<RepoPath>,
+    marker: Option<RepoPath>,
+}
+
+impl Layout {
+    pub fn new<'a>(settings: &Settings, paths: impl Iterator<Item = &'a RepoPath>) -> Self {
+        let mut layout = Self {
+            generated_folder: settings.generated_folder.clone(),
+            marked: HashMap::new(),
+            places: BTreeMap::new(),
+            tenant_id: None,
+            legacy: None,
+        };
+        let (inside, outside): (Vec<_>, Vec<_>) =
+            paths.partition(|path| path.is_within(&settings.state));
+        let mut markers: BTreeMap<&str, Vec<&RepoPath>> = BTreeMap::new();
+        for run in inside.chunk_by(|a, b| split(a.as_str()).0 == split(b.as_str()).0) {
+            let found = run.iter().filter(|file| generated::marker(file).is_some());
+            markers
+                .entry(layout.scope_folder(run[0]))
+                .or_default()
+                .extend(found);
+        }
+        markers.remove(settings.state.as_str());
+        layout.add(settings.state.clone(), Scope::Tenant, None);
+        // A folder sorts before those inside it, so a subscription is known before its groups.
+        for (folder, markers) in markers {
+            layout.add_folder(folder, &markers);
+        }
+        layout.tenant_id = layout.root_group(settings);
+        // The 2020 layout had another state folder, which matters only until a new one is filled.
+        let outside = if layout.places.len() == 1 {
+            &outside[..]
+        } else {
+            &[]
+        };
+        layout.legacy = (inside.iter().chain(outside).copied())
+            .filter(|file| is_legacy_marker(file))
+            .min()
+            .cloned();
+        layout
+    }
+
+    /// The scope of the folder that a file lies in.
+    pub fn scope_of(&self, file: &RepoPath) -> Option<Scope> {
+        self.scope_at(self.scope_folder(file))
+    }
+
+    /// The folders that are this scope, sorted. There are several after an unfinished move.
+    pub fn folders_of(&self, scope: &Scope) -> &[RepoPath] {
+        self.places.get(scope).map_or(&[], |place| &place.folders)
+    }
+
+    pub fn marker_of(&self, scope: &Scope) -> Option<&RepoPath> {
+        self.places.get(scope)?.marker.as_ref()
+    }
+
+    /// The scope of the nearest folder around this scope's.
+    pub fn parent_of(&self, scope: &Scope) -> Option<Scope> {
+        let folder = self.folders_of(scope).first()?.as_str();
+        let upwards = iter::successors(Some(folder), |folder| {
+            (!folder.is_empty()).then(|| split(folder).0)
+        });
+        upwards
+            .skip(1)
+            .find_map(|folder| self.marked.get(folder).cloned())
+    }
+
+    /// The tenant, and every scope that has a file.
+    pub fn scopes(&self) -> impl Iterator<Item = &Scope> {
+        self.places.keys()
+    }
+
+    /// The name of the tenant root group, if the tree has that group.
+    pub fn tenant_id(&self) -> Option<Name> {
+        self.tenant_id.clone()
+    }
+
+    /// A file that shows the tree to have the `.AzState` layout of 2020.
+    pub fn is_legacy(&self) -> Option<&RepoPath> {
+        self.legacy.as_ref()
+    }
+
+    /// The file's folder or, if that is the one for generated files, the folder around it.
+    fn scope_folder<'a>(&self, file: &'a RepoPath) -> &'a str {
+        let folder = split(file.as_str()).0;
+        let Some(generated) = &self.generated_folder else {
+            return folder;
+        };
+        let outer = generated.rsplit('/').try_fold(folder, |folder, part| {
+            let (outer, name) = split(folder);
+            is_same(name, part).then_some(outer)
+        });
+        outer.unwrap_or(folder)
+    }
+
+    fn scope_at(&self, folder: &str) -> Option<Scope> {
+        if let Some(scope) = self.marked.get(folder) {
+            return Some(scope.clone());
+        }
+        let (outer, name) = split(folder);
+        let generated = self
+            .generated_folder
+            .as_deref()
+            .and_then(|path| path.split('/').next());
+        match self.marked.get(outer)? {
+            Scope::Subscription(subscription)
+                if !generated.is_some_and(|part| is_same(name, part)) =>
+            {
+                Some(Scope::ResourceGroup {
+                    subscription: subscription.clone(),
+                    name: composed(name),
+                })
+            }
+            _ => None,
+        }
+    }
+
+    fn add_folder(&mut self, folder: &str, markers: &[&RepoPath]) {
+        let Ok(path) = RepoPath::new(folder) else {
+            return;
+        };
+        let marked: Vec<_> = markers
+            .iter()
+            .filter_map(|&file| Some((marked_scope(file)?, file)))
+            .collect();
+        if !marked.is_empty() {
+            if let Some((scope, marker)) = own_marker(path.name(), &marked) {
+                self.add(path, scope.clone(), Some(marker));
+            }
+        } else if let Some(group) = self.scope_at(folder) {
+            let is_own = |file: &&RepoPath| {
+                generated::marker(file).is_some_and(|(_, name)| is_same(name, path.name()))
+            };
+            let marker = markers
+                .iter()
+                .copied()
+                .find(is_own)
+                .or_else(|| markers.iter().copied().min());
+            self.add(path, group, marker);
+        }
+    }
+
+    fn add(&mut self, folder: RepoPath, scope: Scope, marker: Option<&RepoPath>) {
+        if !matches!(scope, Scope::ResourceGroup { .. }) {
+            self.marked.insert(folder.clone(), scope.clone());
+        }
+        let place = self.places.entry(scope).or_default();
+        place.folders.push(folder);
+        place.marker = place.marker.take().or(marker.cloned());
+    }
+
+    /// The root group is named by a GUID, but so may be the top of a partial tree.
+    fn root_group(&self, settings: &Settings) -> Option<Name> {
+        let tops: Vec<_> = (self.marked.iter())
+            .filter(|(folder, _)| **folder != settings.state && folder.folder() == settings.state)
+            .collect();
+        let roots = tops.iter().filter_map(|(folder, scope)| {
+            let Scope::ManagementGroup(name) = scope else {
+                return None;
+            };
+            let is_root = strip_prefix(folder.name(), "tenant root group (").is_some()
+                || tops.len() == 1 && settings.partial_mg_discovery_root.is_empty();
+            (is_root && uuid::Uuid::try_parse(name.as_str()).is_ok()).then_some(name)
+        });
+        roots.min().cloned()
+    }
+}
+
+fn marked_scope(file: &RepoPath) -> Option<Scope> {
+    match generated::marker(file)? {
+        (MarkerKind::ManagementGroup, name) => Some(Scope::ManagementGroup(composed(name))),
+        (MarkerKind::Subscription, name) => Some(Scope::Subscription(composed(name))),
+        (MarkerKind::ResourceGroup, _) => None,
+    }
+}
+
+/// Of a folder's markers: the one that it is named after, else the only one of the widest kind.
+fn own_marker<'a>(
+    folder: &str,
+    marked: &'a [(Scope, &'a RepoPath)],
+) -> Option<&'a (Scope, &'a RepoPath)> {
+    let folder = composed(folder);
+    let named = marked.iter().filter(|(_, file)| {
+        generated::marker(file).is_some_and(|(_, name)| {
+            folder
+                .key()
+                .ends_with(&format!("({})", composed(name).key()))
+        })
+    });
+    named.min().or_else(|| {
+        let widest = marked.iter().min()?;
+        let is_rival = |(scope, file): &(Scope, &RepoPath)| {
+            *scope != widest.0 && generated::marker_kind(file) == generated::marker_kind(widest.1)
+        };
+        (!marked.iter().any(is_rival)).then_some(widest)
+    })
+}
+
+/// In 2020 a scope's own file was a parameter file in `.AzState`.
+fn is_legacy_marker(file: &RepoPath) -> bool {
+    let (folder, name) = split(file.as_str());
+    let plain = |text: &str| text.replace('-', "_");
+    split(folder).1.eq_ignore_ascii_case(".AzState")
+        && strip_suffix(name, ".parameters.json").is_some()
+        && MarkerKind::ALL
+            .iter()
+            .any(|kind| strip_prefix(&plain(name), &plain(kind.prefix())).is_some())
+}
+
+/// A path's folder and its last part.
+fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+fn composed(name: &str) -> Name {
+    if name.is_ascii() {
+        Name::new(name)
+    } else {
+        Name::new(name.nfc().collect::<String>())
+    }
+}
+
+fn is_same(one: &str, other: &str) -> bool {
+    one.eq_ignore_ascii_case(other) || !one.is_ascii() && composed(one) == composed(other)
+}
