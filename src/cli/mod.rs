@@ -10,6 +10,7 @@ mod signals;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::CommandFactory;
@@ -20,6 +21,7 @@ use tracing_subscriber::prelude::*;
 pub use self::args::Format;
 use self::args::{Cli, Command};
 pub use self::context::Context;
+use self::runner::Runner;
 use crate::diagnostic::Diagnostic;
 use crate::report::{Body, Report};
 
@@ -64,10 +66,11 @@ impl Exit {
 
 fn start(cli: Cli) -> Exit {
     cli.global.color.apply();
+    let variables = variables();
     if cli.global.verbose {
-        log_to_stderr();
+        log_to_stderr(Runner::detect(&variables));
     }
-    let context = Context::new(&cli.global, variables(), CancellationToken::new());
+    let context = Context::new(&cli.global, variables, CancellationToken::new());
     // Commands run on this thread. The one worker answers signals while they compute.
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(1)
@@ -136,7 +139,6 @@ fn failure(command: &'static str, problem: impl Into<Diagnostic>) -> Report {
 
 /// Prints a line of our own on stdout. A closed pipe only ends the printing.
 fn say(line: impl std::fmt::Display) {
-    use std::io::Write;
     let _ = writeln!(anstream::stdout(), "{line}");
 }
 
@@ -195,14 +197,28 @@ fn variables() -> BTreeMap<String, String> {
 }
 
 /// Logs our own events only: those of libraries may hold headers and bodies.
-fn log_to_stderr() {
+fn log_to_stderr(runner: Option<Runner>) {
     let lines = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
+        .with_writer(move || Log(runner))
         .with_timer(tracing_subscriber::fmt::time::uptime())
         .with_target(false)
         .with_level(false);
     let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::DEBUG);
     tracing_subscriber::registry().with(lines).with(ours).init();
+}
+
+/// Takes whole log lines, which may hold names from a repository or from Azure.
+struct Log(Option<Runner>);
+
+impl Write for Log {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        output::log(self.0, &String::from_utf8_lossy(line));
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 #[cfg(test)]
