@@ -3,6 +3,7 @@
 //! The interface is the command line; `docs/architecture.md` describes the modules.
 
 mod arm;
+mod bicep;
 mod catalog;
 mod cli;
 mod diagnostic;

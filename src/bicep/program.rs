@@ -1,0 +1,223 @@
+//! Finds the `bicep` program and runs it on a temporary copy of a file's inputs.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use tokio_util::sync::CancellationToken;
+
+use super::inputs::{Bundle, Inputs};
+use super::{Options, Outcome, config, environment, messages};
+use crate::diagnostic::Diagnostic;
+
+/// For one process, downloads of remote modules included.
+const TIME_LIMIT: Duration = Duration::from_secs(300);
+const POLL: Duration = Duration::from_millis(5);
+const INSTALL: &str = "install it with `az bicep install` or from https://aka.ms/bicep-install, or set AZSYNC_BICEP to its path";
+
+pub struct Program {
+    path: PathBuf,
+    version: String,
+    variables: BTreeMap<String, String>,
+    interrupt: CancellationToken,
+    pub(super) time_limit: Duration,
+}
+
+struct Output {
+    status: ExitStatus,
+    stdout: Vec<u8>,
+    stderr: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error("cannot run Bicep: {0}")]
+    Io(#[from] io::Error),
+    #[error("Bicep did not finish within {} s", .0.as_secs())]
+    TooSlow(Duration),
+    #[error("interrupted while compiling")]
+    Interrupted,
+}
+
+impl Program {
+    pub fn find(options: &Options) -> Result<Self, Diagnostic> {
+        let mut program = Self {
+            path: locate(options)?,
+            version: String::new(),
+            variables: environment::visible(&options.variables),
+            interrupt: options.interrupt.clone(),
+            time_limit: TIME_LIMIT,
+        };
+        let broken = |cause: &str| {
+            Diagnostic::error(
+                "bicep-missing",
+                format!("`{} --version` failed", program.path.display()),
+            )
+            .with_note(
+                cause
+                    .lines()
+                    .find(|line| !line.is_empty())
+                    .unwrap_or("it gave no reason"),
+            )
+            .with_hint(INSTALL)
+        };
+        let output = program
+            .run(&[OsStr::new("--version")], &std::env::temp_dir())
+            .map_err(|error| broken(&error.to_string()))?;
+        if !output.status.success() {
+            return Err(broken(&output.stderr));
+        }
+        program.version = String::from_utf8_lossy(&output.stdout).trim().to_owned();
+        Ok(program)
+    }
+
+    pub fn version(&self) -> &str {
+        &self.version
+    }
+
+    /// Compiles one file. Remote modules are downloaded only if `restore`.
+    pub fn build(&self, bundle: &Bundle, inputs: &Inputs, restore: bool) -> Outcome {
+        let file = inputs.entry();
+        let failed = |error: Error| vec![Diagnostic::error("bicep-failed", error).in_file(file)];
+        let (_folder, root) = copy(bundle).map_err(|error| failed(error.into()))?;
+        let source = file.on_disk(&root);
+        let verb = if inputs.is_parameters() {
+            "build-params"
+        } else {
+            "build"
+        };
+        let mut arguments = vec![OsStr::new(verb), source.as_os_str(), OsStr::new("--stdout")];
+        if !restore {
+            arguments.push(OsStr::new("--no-restore"));
+        }
+        let output = self
+            .run(&arguments, root.parent().unwrap_or(&root))
+            .map_err(failed)?;
+        let read = if inputs.is_parameters() {
+            messages::parameters
+        } else {
+            messages::template
+        };
+        output
+            .status
+            .success()
+            .then(|| read(file, &output.stdout))
+            .flatten()
+            .ok_or_else(|| {
+                let names = inputs
+                    .variables
+                    .iter()
+                    .filter_map(|(_, mention)| mention.target.as_ref());
+                let private: Vec<&str> = names
+                    .filter_map(|name| self.variables.get(name))
+                    .map(String::as_str)
+                    .collect();
+                messages::errors(file, &root, &output.stderr, &private)
+            })
+    }
+
+    fn run(&self, arguments: &[&OsStr], directory: &Path) -> Result<Output, Error> {
+        if self.interrupt.is_cancelled() {
+            return Err(Error::Interrupted);
+        }
+        // Files rather than pipes, which would have to be drained while we watch the clock.
+        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let mut child = Command::new(&self.path)
+            .args(arguments)
+            .current_dir(directory)
+            .env_clear()
+            .envs(&self.variables)
+            .stdin(Stdio::null())
+            .stdout(stdout.try_clone()?)
+            .stderr(stderr.try_clone()?)
+            .spawn()?;
+        let status = self.wait(&mut child).inspect_err(|_| {
+            let _ = child.kill().and_then(|()| child.wait());
+        })?;
+        let stderr = String::from_utf8_lossy(&contents(stderr)?).into_owned();
+        Ok(Output {
+            status,
+            stdout: contents(stdout)?,
+            stderr,
+        })
+    }
+
+    fn wait(&self, child: &mut Child) -> Result<ExitStatus, Error> {
+        let started = Instant::now();
+        while !self.interrupt.is_cancelled() {
+            if let Some(status) = child.try_wait()? {
+                return Ok(status);
+            }
+            if started.elapsed() >= self.time_limit {
+                return Err(Error::TooSlow(self.time_limit));
+            }
+            std::thread::sleep(POLL);
+        }
+        Err(Error::Interrupted)
+    }
+}
+
+/// `AZSYNC_BICEP`, else `bicep` on `PATH`, else the Azure CLI's copy.
+fn locate(options: &Options) -> Result<PathBuf, Diagnostic> {
+    let variable = |name: &str| {
+        options
+            .variables
+            .get(name)
+            .filter(|value| !value.is_empty())
+    };
+    // A relative entry would find a program of the repository's choosing.
+    let folders = variable("PATH")
+        .into_iter()
+        .flat_map(std::env::split_paths)
+        .filter(|folder| folder.is_absolute());
+    let missing = |message: String| Diagnostic::error("bicep-missing", message).with_hint(INSTALL);
+    let (name, azure_cli) = match variable("AZSYNC_BICEP") {
+        Some(chosen) => (chosen.as_str(), None),
+        None => {
+            let default = options.home.as_ref().map(|home| home.join(".azure"));
+            (
+                "bicep",
+                variable("AZURE_CONFIG_DIR").map(PathBuf::from).or(default),
+            )
+        }
+    };
+    let path = std::env::join_paths(folders.chain(azure_cli.map(|folder| folder.join("bin")))).ok();
+    let here = std::env::current_dir().unwrap_or_default();
+    which::which_in(name, path.filter(|path| !path.is_empty()), here).map_err(|_| {
+        match variable("AZSYNC_BICEP") {
+            Some(chosen) => missing(format!(
+                "AZSYNC_BICEP is `{chosen}`, which is not a program"
+            )),
+            None => {
+                missing("Bicep files need the Bicep compiler, which is not installed".to_owned())
+            }
+        }
+    })
+}
+
+/// Writes the bundle below a private folder, and returns that and the copy's root.
+fn copy(bundle: &Bundle) -> io::Result<(tempfile::TempDir, PathBuf)> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let folder = builder.prefix("azsync-bicep-").tempdir()?;
+    // Ends the compiler's upward search, which could otherwise find anyone's configuration.
+    fs::write(folder.path().join(config::FILE_NAME), "{}")?;
+    let root = std::path::absolute(folder.path().join("repository"))?;
+    for (path, bytes) in &bundle.files {
+        fs::create_dir_all(path.folder().on_disk(&root))?;
+        fs::write(path.on_disk(&root), bytes)?;
+    }
+    Ok((folder, root))
+}
+
+fn contents(mut file: File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
