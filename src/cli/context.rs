@@ -7,7 +7,10 @@ use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 
 use super::args::{Auth, Format, Global};
+use crate::bicep;
 use crate::diagnostic::Diagnostic;
+use crate::git::{Ledger, Repo, Tree};
+use crate::settings::{Settings, Source};
 
 pub struct Context {
     /// Where the command runs. Absolute, as are the other paths.
@@ -45,6 +48,47 @@ impl Context {
             variables,
             interrupt,
         }
+    }
+
+    pub fn repo(&self) -> Result<Repo, Diagnostic> {
+        Ok(Repo::discover(&self.directory)?)
+    }
+
+    /// What has been deployed: to Azure or, with `--sandbox`, to that sandbox.
+    pub fn ledger(&self, repo: &Repo) -> Ledger {
+        repo.ledger(self.sandbox.as_deref())
+    }
+
+    /// The settings as `tree` has them, with warnings.
+    pub fn settings(
+        &self,
+        repo: &Repo,
+        tree: &Tree,
+    ) -> Result<(Settings, Vec<Diagnostic>), Vec<Diagnostic>> {
+        let source = Source {
+            directory: repo
+                .relative(&self.directory)
+                .map_err(|error| vec![error.into()])?,
+            file: self.settings_file.clone(),
+            repository: repo.root().to_owned(),
+            variables: self.variables.clone(),
+        };
+        Settings::load(&source, tree)
+    }
+
+    pub fn compiler(&self) -> bicep::Compiler {
+        // `dirs` heeds this variable on Linux only.
+        let chosen = self.variables.get("XDG_CACHE_HOME").map(PathBuf::from);
+        let cache = chosen
+            .filter(|path| path.is_absolute())
+            .or_else(dirs::cache_dir);
+        bicep::Compiler::new(bicep::Options {
+            variables: self.variables.clone(),
+            home: dirs::home_dir(),
+            cache: cache.map(|cache| cache.join("azsync").join("bicep")),
+            jobs: self.jobs,
+            interrupt: self.interrupt.clone(),
+        })
     }
 
     pub(super) fn check_directory(&self) -> Result<(), Diagnostic> {
