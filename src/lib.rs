@@ -16,5 +16,6 @@ mod layout;
 mod path;
 mod report;
 mod settings;
+mod template;
 
 pub use cli::run;

@@ -1,0 +1,181 @@
+//! The functions that read a resource: `reference`, `references`, `resourceInfo` and `list…`.
+
+use super::Presence;
+use super::dependencies::Naming;
+use super::evaluate::{Env, misuse};
+use super::limits::{Fault, Limit};
+use super::nested::Outputs;
+use super::placement::DEPLOYMENTS;
+use super::resources::Instance;
+use super::value::Val;
+use crate::id::ResourceId;
+
+/// The resource that an argument names.
+#[derive(Default)]
+struct Subject<'a> {
+    id: Option<ResourceId>,
+    /// Its position and itself, if this template declares it.
+    declared: Option<(usize, &'a Instance)>,
+    by_symbol: bool,
+    secret: bool,
+}
+
+impl<'a> Env<'a> {
+    /// `None` if `name` is not one of these functions.
+    pub fn runtime_function(
+        &self,
+        name: &str,
+        spelled: &str,
+        arguments: &[Val],
+    ) -> Result<Option<Val>, Fault> {
+        if !matches!(name, "reference" | "references" | "resourceinfo") && !name.starts_with("list")
+        {
+            return Ok(None);
+        }
+        let _deeper = self.frame.run.budget.descend(2)?;
+        let [first, rest @ ..] = arguments else {
+            return Err(misuse(spelled, "the name or id of a resource"));
+        };
+        self.frame.run.budget.spend(4 * first.weight())?;
+        let is_full = |mode: &Val| {
+            mode.as_str()
+                .is_some_and(|mode| mode.eq_ignore_ascii_case("full"))
+        };
+        let full = rest.iter().any(is_full);
+        let subject = self.subject(first)?;
+        let value = match name {
+            "reference" => self.reference(&subject, full, rest.is_empty() || subject.by_symbol)?,
+            "references" => self.references(first, full)?,
+            "resourceinfo" => resource_info(&subject)?,
+            "listoutputswithsecurevalues" => {
+                self.note(&subject, subject.by_symbol);
+                self.outputs(&subject)?
+                    .map_or(Val::UNKNOWN, |outputs| outputs.values.clone())
+            }
+            _ => self.list(spelled, &subject, rest)?,
+        };
+        Ok(Some(value.secret_if(subject.secret)))
+    }
+
+    fn subject(&self, argument: &Val) -> Result<Subject<'a>, Limit> {
+        let Some(name) = argument.as_str() else {
+            return Ok(Subject::default());
+        };
+        let id = name.parse::<ResourceId>().ok();
+        let mut subject = Subject {
+            id,
+            secret: argument.secret,
+            ..Subject::default()
+        };
+        if let Some(table) = self.frame.table.get()
+            && let Some((naming, positions)) = table.find(name)
+        {
+            self.frame.run.budget.spend(positions.len())?;
+            let mut candidates = positions
+                .iter()
+                .map(|&position| (position, &table.instances[position]))
+                .filter(|(_, instance)| instance.presence != Presence::Skipped);
+            if let (Some((position, instance)), None) = (candidates.next(), candidates.next()) {
+                subject.id = instance.id.clone();
+                subject.declared = Some((position, instance));
+                subject.by_symbol = naming == Naming::Symbol;
+                subject.secret |= instance.is_secret();
+            }
+        }
+        Ok(subject)
+    }
+
+    fn note(&self, subject: &Subject, waits: bool) {
+        if self.frame.run.may_show(subject.secret) {
+            self.reads.ids.borrow_mut().extend(subject.id.clone());
+        }
+        let awaited = subject.declared.filter(|_| waits);
+        self.reads
+            .awaited
+            .borrow_mut()
+            .extend(awaited.map(|(position, _)| position));
+    }
+
+    fn reference(&self, subject: &Subject<'a>, full: bool, waits: bool) -> Result<Val, Limit> {
+        self.note(subject, waits);
+        let run = self.frame.run;
+        let resource = match (self.outputs(subject)?, &subject.id) {
+            (Some(outputs), _) => {
+                let properties = Val::object([("outputs", outputs.typed.clone())])?.partial();
+                Val::object([("properties", properties)])?.partial()
+            }
+            (None, Some(id)) => run.adopt(run.context.surroundings.resource(id))?,
+            (None, None) => Val::UNKNOWN,
+        };
+        if full {
+            return Ok(resource);
+        }
+        Ok(resource.get("properties").unwrap_or(Val::UNKNOWN))
+    }
+
+    /// The outputs of a deployment in this template, which is evaluated now if it has not been.
+    fn outputs(&self, subject: &Subject<'a>) -> Result<Option<&'a Outputs>, Limit> {
+        match subject.declared {
+            Some((_, instance)) if instance.is_type(DEPLOYMENTS) => {
+                self.frame.deploy(instance)?;
+                Ok(instance.outputs.get())
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// `reference` for each turn of a loop that is deployed.
+    fn references(&self, symbol: &Val, full: bool) -> Result<Val, Limit> {
+        let table = self.frame.table.get();
+        let found = table
+            .zip(symbol.as_str())
+            .and_then(|(table, name)| table.find(name));
+        let (Some(table), Some((_, positions))) = (table, found) else {
+            return Ok(Val::UNKNOWN);
+        };
+        let (mut values, mut counted) = (Vec::new(), true);
+        for &position in positions {
+            let instance = &table.instances[position];
+            let subject = Subject {
+                id: instance.id.clone(),
+                declared: Some((position, instance)),
+                by_symbol: true,
+                secret: instance.is_secret(),
+            };
+            // Whether a skipped turn leaves a hole in the array is not documented.
+            counted &= matches!(instance.presence, Presence::Deployed | Presence::Existing);
+            values.push(
+                self.reference(&subject, full, true)?
+                    .secret_if(subject.secret),
+            );
+        }
+        if counted {
+            Val::array(values)
+        } else {
+            Ok(Val::UNKNOWN)
+        }
+    }
+
+    /// What a `list…` function returns is mostly keys, so it is secret.
+    fn list(&self, function: &str, subject: &Subject, rest: &[Val]) -> Result<Val, Limit> {
+        self.note(subject, false);
+        let Some(id) = &subject.id else {
+            return Ok(Val::UNKNOWN);
+        };
+        let arguments = [&[id.as_str().into()], rest].concat();
+        Ok(self.frame.run.ask(function, &arguments)?.secret_if(true))
+    }
+}
+
+fn resource_info(subject: &Subject) -> Result<Val, Limit> {
+    let Some((_, instance)) = subject.declared else {
+        return Ok(Val::UNKNOWN);
+    };
+    let id = subject.id.as_ref();
+    Val::object([
+        ("id", id.map_or(Val::UNKNOWN, |id| id.as_str().into())),
+        ("name", instance.name.clone()),
+        ("type", instance.kind.clone()),
+        ("apiVersion", instance.api_version.clone()),
+    ])
+}
