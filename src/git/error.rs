@@ -48,10 +48,12 @@ pub enum Error {
     Symlink(RepoPath),
     #[error("`{0}` is a submodule, whose files azsync does not read")]
     Submodule(RepoPath),
-    #[error("the path `{0}` is not valid UTF-8")]
+    #[error("the path `{0}` is not valid UTF-8, or is no path that git checks out")]
     Misnamed(RepoPath),
     #[error("the file is larger than {MAX_FILE_MIB} MiB")]
     TooLarge(RepoPath),
+    #[error("commit {0} has too many files to list")]
+    TooManyFiles(CommitId),
     #[error("cannot use `{path}`: {source}")]
     Io { path: PathBuf, source: io::Error },
     #[error("git failed: {}", .0.message())]
@@ -149,6 +151,10 @@ impl Error {
             Self::TooLarge(_) => (
                 "file-too-large",
                 "split it up: Azure accepts at most 4 MB in a template or parameter file",
+            ),
+            Self::TooManyFiles(_) => (
+                "too-many-files",
+                "keep the repository below a million files",
             ),
             Self::Io { .. } => ("io", "check its permissions and the free space on the disk"),
             Self::Git(_) => (

@@ -10,6 +10,9 @@ mod pulls;
 mod range;
 mod repo;
 mod sparse;
+mod stat_cache;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod working;
 

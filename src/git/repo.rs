@@ -68,15 +68,16 @@ impl Repo {
     /// The files of a commit.
     pub fn tree(&self, commit: CommitId) -> Result<Tree, Error> {
         let git = self.git();
-        let mut entries = Vec::new();
+        let (mut entries, mut listed) = (Vec::new(), 0);
         let mut folders = vec![(Vec::new(), git.find_commit(commit.0)?.tree_id())];
         while let Some((mut path, id)) = folders.pop() {
             let prefix = path.len();
             for item in &git.find_tree(id).map_err(|error| unreadable(&git, error))? {
                 path.truncate(prefix);
                 path.extend(item.name_bytes());
-                if path.len() > MAX_PATH_BYTES || matches!(item.name_bytes(), b"." | b"..") {
-                    return Err(Outside(String::from_utf8_lossy(&path).into()).into());
+                listed += path.len() + size_of::<Entry>();
+                if listed > MAX_LISTING_BYTES {
+                    return Err(Error::TooManyFiles(commit));
                 }
                 match Kind::of_mode(item.filemode().cast_unsigned()) {
                     Some(kind) => entries.push(Entry::new(&path, ContentId(item.id()), kind)?),
@@ -132,8 +133,8 @@ impl Repo {
     }
 }
 
-/// Longer than any system can check out.
-const MAX_PATH_BYTES: usize = 32_768;
+/// Room for about a million files. A few git trees that repeat each other can stand for billions.
+const MAX_LISTING_BYTES: usize = 384 << 20;
 
 /// The place of `path`, which need not exist, in the checkout at `root`.
 ///

@@ -183,14 +183,16 @@ impl fmt::Display for ContentId {
 
 impl Entry {
     pub fn new(path: &[u8], id: ContentId, kind: Kind) -> Result<Self, Error> {
-        let (path, kind) = match str::from_utf8(path) {
-            Ok(path) => (Cow::Borrowed(path), kind),
-            Err(_) => (String::from_utf8_lossy(path), Kind::Misnamed),
-        };
+        let text =
+            str::from_utf8(path).map_or_else(|_| String::from_utf8_lossy(path), Cow::Borrowed);
+        let plain = RepoPath::new(&text)?;
+        // On Windows these would lead out of a folder that the file is copied into.
+        let is_foreign = cfg!(windows) && text.contains(['\\', ':']);
+        let is_valid = plain.as_str().as_bytes() == path && !is_foreign;
         Ok(Self {
-            path: RepoPath::new(&path)?,
+            path: plain,
             id,
-            kind,
+            kind: if is_valid { kind } else { Kind::Misnamed },
         })
     }
 }

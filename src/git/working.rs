@@ -3,14 +3,16 @@
 //! The index only spares hashing the files whose size and times it has on record.
 
 use std::fs::{self, DirEntry, File, Metadata};
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::path::Path;
-use std::time::{Duration, UNIX_EPOCH};
+use std::sync::OnceLock;
+use std::thread;
 
-use git2::{AttrCheckFlags, AttrValue, Index, IndexEntry, IndexTime, ObjectType, Oid};
+use git2::{AttrCheckFlags, AttrValue, Index, ObjectType, Oid};
 use unicode_normalization::UnicodeNormalization;
 
 use super::sparse::Sparse;
+use super::stat_cache::{StatCache, is_skipped};
 use super::tree::{ContentId, Entry, Kind, MAX_FILE_BYTES, Tree};
 use super::{Error, Repo};
 use crate::path::RepoPath;
@@ -23,32 +25,37 @@ impl Repo {
 
     /// The same, for a caller that has listed `HEAD` already.
     pub(super) fn working_tree_over(&self, head: &Tree) -> Result<Tree, Error> {
-        let index = StatCache::read(&self.git().path().join("index"));
-        if index.is_none() {
-            // libgit2 looks for attributes in the index too, and would fail as we did.
-            self.git().set_index(&mut Index::new()?)?;
-        }
         let config = self.git().config()?;
         let is_on = |key| config.get_bool(key).unwrap_or(false);
+        let (index_file, index) = (self.git().path().join("index"), OnceLock::new());
+        let index = || index.get_or_init(|| StatCache::read(&index_file)).as_ref();
         let mut walk = Walk {
             repo: self,
             head,
-            index: index.as_ref(),
+            index: &index,
             autocrlf: is_on("core.autocrlf")
                 || config
                     .get_string("core.autocrlf")
                     .is_ok_and(|value| value == "input"),
             precompose: cfg!(target_os = "macos") && is_on("core.precomposeunicode"),
             entries: Vec::new(),
-            folders: vec![String::new()],
         };
-        while let Some(folder) = walk.folders.pop() {
-            walk.list(&folder)?;
+        // Parsing the index takes as long as finding the files, which seldom needs it.
+        let files = thread::scope(|scope| {
+            scope.spawn(index);
+            walk.find_files()
+        })?;
+        if index().is_none() {
+            // libgit2 looks for attributes in the index too, and would fail as we did.
+            self.git().set_index(&mut Index::new()?)?;
+        }
+        for (path, metadata) in files {
+            walk.file(path, &metadata)?;
         }
         let mut entries = walk.entries;
         if is_on("core.sparsecheckout") {
             let sparse = Sparse::read(self.git().path(), is_on("core.sparsecheckoutcone"));
-            let left_out = |path: &RepoPath| match &index {
+            let left_out = |path: &RepoPath| match index() {
                 Some(index) => index.get(path.as_str()).is_some_and(is_skipped),
                 None => sparse.may_leave_out(path),
             };
@@ -102,40 +109,44 @@ pub(super) fn read(root: &Path, path: &RepoPath) -> Result<Vec<u8>, Error> {
 struct Walk<'a> {
     repo: &'a Repo,
     head: &'a Tree,
-    index: Option<&'a StatCache>,
+    index: &'a dyn Fn() -> Option<&'a StatCache>,
     autocrlf: bool,
     /// macOS may hand out decomposed names, which git composes before it stores them.
     precompose: bool,
     entries: Vec<Entry>,
-    folders: Vec<String>,
 }
 
 impl Walk<'_> {
-    fn list(&mut self, folder: &str) -> Result<(), Error> {
-        let place = self.repo.root().join(folder);
-        for item in fs::read_dir(&place).map_err(Error::io(&place))? {
-            let item = item.map_err(Error::io(&place))?;
-            let name = item.file_name();
-            if name.eq_ignore_ascii_case(".git") {
-                continue;
-            }
-            let separator = if folder.is_empty() { "" } else { "/" };
-            let mut path = [folder, separator, &name.to_string_lossy()].concat();
-            if self.precompose {
-                path = path.nfc().collect();
-            }
-            let metadata = item
-                .metadata()
-                .map_err(|error| Error::io(&item.path())(error))?;
-            if name.to_str().is_none() {
-                self.misnamed(&path)?;
-            } else if metadata.is_dir() {
-                self.folder(path, &item)?;
-            } else if metadata.is_file() || metadata.is_symlink() {
-                self.file(RepoPath::new(&path)?, &metadata)?;
+    /// Every file and link outside ignored folders. Links to folders are not entered.
+    fn find_files(&mut self) -> Result<Vec<(RepoPath, Metadata)>, Error> {
+        let (mut files, mut folders) = (Vec::new(), vec![String::new()]);
+        while let Some(folder) = folders.pop() {
+            let place = self.repo.root().join(&folder);
+            for item in fs::read_dir(&place).map_err(Error::io(&place))? {
+                let item = item.map_err(Error::io(&place))?;
+                let name = item.file_name();
+                let mut path = [&*folder, &name.to_string_lossy()].concat();
+                if self.precompose {
+                    path = path.nfc().collect();
+                }
+                let kind = item.file_type().map_err(Error::io(&place))?;
+                if name.eq_ignore_ascii_case(".git") {
+                    continue;
+                } else if name.to_str().is_none() {
+                    self.misnamed(&path)?;
+                } else if kind.is_dir() && self.enters(&path, &item)? {
+                    folders.push(path + "/");
+                } else if kind.is_file() || kind.is_symlink() {
+                    match item.metadata() {
+                        Ok(metadata) => files.push((RepoPath::new(&path)?, metadata)),
+                        // Another program's temporary file, gone since the folder was listed.
+                        Err(error) if error.kind() == ErrorKind::NotFound => {}
+                        Err(error) => return Err(Error::io(&item.path())(error)),
+                    }
+                }
             }
         }
-        Ok(())
+        Ok(files)
     }
 
     fn misnamed(&mut self, path: &str) -> Result<(), Error> {
@@ -152,35 +163,33 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn folder(&mut self, path: String, item: &DirEntry) -> Result<(), Error> {
-        if let Some(
-            entry @ Entry {
-                kind: Kind::Submodule,
-                ..
-            },
-        ) = self.head.entry(&path)
+    /// Whether a folder's files belong to this repository. A submodule is noted as in `HEAD`.
+    fn enters(&mut self, path: &str, item: &DirEntry) -> Result<bool, Error> {
+        if let Some(entry) = self.head.entry(path)
+            && matches!(entry.kind, Kind::Submodule)
         {
             self.entries.push(entry.clone());
-            return Ok(());
+            return Ok(false);
         }
-        let tracked = !self.head.entries_below(&path).is_empty()
-            || self.index.is_some_and(|index| index.has_folder(&path));
-        if tracked || !(self.is_ignored(&format!("{path}/"))? || item.path().join(".git").exists())
-        {
-            self.folders.push(path);
-        }
-        Ok(())
+        let is_tracked = !self.head.entries_below(path).is_empty()
+            || (self.index)().is_some_and(|index| index.has_folder(path));
+        Ok(is_tracked
+            || !(self.is_ignored(&format!("{path}/"))? || item.path().join(".git").exists()))
     }
 
     fn file(&mut self, path: RepoPath, metadata: &Metadata) -> Result<(), Error> {
-        let indexed = self.index.and_then(|index| index.get(path.as_str()));
-        let (id, kind) = match self.index.zip(indexed) {
+        let indexed = (self.index)().and_then(|index| Some((index, index.get(path.as_str())?)));
+        let (id, kind) = match indexed {
             Some((index, entry)) if metadata.is_file() && index.vouches_for(entry, metadata) => (
                 ContentId(entry.id),
                 Kind::of_mode(entry.mode).unwrap_or(Kind::Blob),
             ),
             None if !self.head.contains(&path) && self.is_ignored(path.as_str())? => return Ok(()),
-            _ => self.hash(&path, metadata)?,
+            _ => match self.hash(&path, metadata) {
+                // It counts as changed, and the error comes again if anything needs the file.
+                Err(Error::Io { .. }) => (ContentId(Oid::ZERO_SHA1), Kind::OnDisk(LineEnds::Kept)),
+                hashed => hashed?,
+            },
         };
         self.entries.push(Entry { path, id, kind });
         Ok(())
@@ -234,74 +243,4 @@ impl Walk<'_> {
     fn is_ignored(&self, path: &str) -> Result<bool, Error> {
         Ok(self.repo.git().is_path_ignored(path)?)
     }
-}
-
-/// The entries of the index, sorted by path.
-struct StatCache {
-    entries: Vec<IndexEntry>,
-    written: Duration,
-}
-
-impl StatCache {
-    /// None if there is no index, or libgit2 cannot read it: a split or a sparse one.
-    fn read(file: &Path) -> Option<Self> {
-        let written = modified(&file.metadata().ok()?)?;
-        let entries = Index::open(file).ok()?.iter().collect();
-        Some(Self { entries, written })
-    }
-
-    fn get(&self, path: &str) -> Option<&IndexEntry> {
-        self.first_from(path)
-            .filter(|entry| entry.path == path.as_bytes())
-    }
-
-    fn has_folder(&self, path: &str) -> bool {
-        let prefix = format!("{path}/");
-        self.first_from(&prefix)
-            .is_some_and(|entry| entry.path.starts_with(prefix.as_bytes()))
-    }
-
-    fn first_from(&self, path: &str) -> Option<&IndexEntry> {
-        self.entries.get(
-            self.entries
-                .partition_point(|entry| &entry.path[..] < path.as_bytes()),
-        )
-    }
-
-    /// Whether the file is as git last saw it. One written in the same tick as the index may have
-    /// changed again unseen; git also marks such entries, and unmerged ones, with a size of zero.
-    fn vouches_for(&self, entry: &IndexEntry, metadata: &Metadata) -> bool {
-        let recorded = duration(entry.mtime);
-        entry.file_size != 0
-            && u64::from(entry.file_size) == metadata.len()
-            && modified(metadata) == Some(recorded)
-            && recorded < self.written
-            && has_same_inode(entry, metadata)
-    }
-}
-
-/// Catches a file that was replaced by another with the same size and time, as `cp -p` may do.
-#[cfg(unix)]
-fn has_same_inode(entry: &IndexEntry, metadata: &Metadata) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    entry.ino == metadata.ino() as u32
-        && i64::from(entry.ctime.seconds()) == metadata.ctime()
-        && i64::from(entry.ctime.nanoseconds()) == metadata.ctime_nsec()
-}
-
-#[cfg(not(unix))]
-fn has_same_inode(_: &IndexEntry, _: &Metadata) -> bool {
-    true
-}
-
-fn is_skipped(entry: &IndexEntry) -> bool {
-    git2::IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree()
-}
-
-fn modified(metadata: &Metadata) -> Option<Duration> {
-    metadata.modified().ok()?.duration_since(UNIX_EPOCH).ok()
-}
-
-fn duration(time: IndexTime) -> Duration {
-    Duration::new(time.seconds().cast_unsigned().into(), time.nanoseconds())
 }

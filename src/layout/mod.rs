@@ -4,6 +4,8 @@ mod identity;
 mod kind;
 mod names;
 mod scopes;
+#[cfg(test)]
+mod tests;
 
 pub use identity::generated_id;
 pub use kind::{FileKind, Language, classify, stem};

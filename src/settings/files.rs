@@ -1,5 +1,6 @@
 //! Finding the settings file, and following its `Include`s.
 
+use std::fmt::Display;
 use std::fs;
 use std::path::Path;
 use std::rc::Rc;
@@ -15,6 +16,7 @@ use crate::path::RepoPath;
 const FILE_NAME: &str = "settings.json";
 /// Bounds the work for files that include each other many times over.
 const MAX_FILES: usize = 32;
+const MAX_FILE_KIB: usize = 256;
 
 #[derive(Default)]
 pub struct Found {
@@ -73,6 +75,16 @@ fn home_without_file(source: &Source, tree: &Tree) -> RepoPath {
     }
 }
 
+fn parse(name: impl Display, bytes: &[u8]) -> Result<Document, Diagnostic> {
+    if bytes.len() > MAX_FILE_KIB << 10 {
+        let message = format!("the settings file is larger than {MAX_FILE_KIB} KiB");
+        return Err(Diagnostic::error("file-too-large", message)
+            .in_file(name)
+            .with_hint("split it up with `Include`"));
+    }
+    Document::parse(name, bytes)
+}
+
 struct Reader<'a> {
     source: &'a Source,
     tree: &'a Tree,
@@ -104,7 +116,7 @@ impl Reader<'_> {
             .with_hint("check the path given to `--settings`")
         });
         self.take(
-            bytes.and_then(|bytes| Document::parse(name, &bytes)),
+            bytes.and_then(|bytes| parse(name, &bytes)),
             file.parent().unwrap_or(&file),
         );
     }
@@ -113,7 +125,7 @@ impl Reader<'_> {
         let bytes = self.tree.read(file).map_err(Diagnostic::from);
         self.open.push(file.clone());
         self.take(
-            bytes.and_then(|bytes| Document::parse(file, &bytes)),
+            bytes.and_then(|bytes| parse(file, &bytes)),
             Path::new(file.folder().as_str()),
         );
         self.open.pop();
@@ -143,10 +155,10 @@ impl Reader<'_> {
     /// The file that an `Include` names, or what is wrong with it and the remedy.
     fn included(&self, folder: &Path, text: &str) -> Result<RepoPath, (String, &'static str)> {
         let Some(file) = resolve(&self.source.repository, folder, text) else {
-            Err((
+            return Err((
                 "points outside the repository".to_owned(),
                 "copy the file into the repository",
-            ))?
+            ));
         };
         if !self.tree.contains(&file) {
             Err((

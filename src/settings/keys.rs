@@ -127,7 +127,7 @@ pub fn is_meant_for_azsync(key: &str) -> bool {
     let is_ours = key.split('.').count() == 1 || key.starts_with("azops.");
     let last = key.rsplit('.').next().unwrap_or_default();
     key.split('.')
-        .any(|part| strsim::damerau_levenshtein(part, "azsync") <= 1)
+        .any(|part| part != "async" && strsim::damerau_levenshtein(part, "azsync") <= 1)
         || is_ours && names(AZSYNC).any(|name| name.eq_ignore_ascii_case(last))
 }
 

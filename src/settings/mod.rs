@@ -8,6 +8,8 @@ mod files;
 mod globs;
 mod keys;
 mod sections;
+#[cfg(test)]
+mod tests;
 mod value;
 mod variables;
 
@@ -16,6 +18,7 @@ use std::path::PathBuf;
 
 pub use globs::Globs;
 
+use crate::catalog::DELETABLE;
 use crate::diagnostic::Diagnostic;
 use crate::git::Tree;
 use crate::path::RepoPath;
@@ -84,16 +87,6 @@ pub struct Source {
 const STATE: &str = "root";
 const FILTERS: &str = ".customtemplates";
 
-const DELETABLE_TYPES: [&str; 7] = [
-    "Microsoft.Authorization/locks",
-    "Microsoft.Authorization/policyAssignments",
-    "Microsoft.Authorization/policyDefinitions",
-    "Microsoft.Authorization/policyExemptions",
-    "Microsoft.Authorization/policySetDefinitions",
-    "Microsoft.Authorization/roleAssignments",
-    "Microsoft.Resources/resourceGroups",
-];
-
 impl Settings {
     /// The settings as `tree` has them, with warnings; or every problem, if one is an error.
     pub fn load(source: &Source, tree: &Tree) -> Result<(Self, Vec<Diagnostic>), Vec<Diagnostic>> {
@@ -155,7 +148,7 @@ impl Settings {
             parallel_deploy_multiple_template_parameter_files: false,
             multiple_template_parameter_file_suffix: ".x".to_owned(),
             custom_template_resource_deletion: false,
-            deletion_supported_resource_type: list(&DELETABLE_TYPES),
+            deletion_supported_resource_type: list(&DELETABLE),
             whatif_excluded_change_types: list(&["NoChange", "Ignore"]),
             enrollment_account_principal_name: None,
             offer_type: "MS-AZR-0017P".to_owned(),

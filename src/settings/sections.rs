@@ -12,6 +12,7 @@ use crate::diagnostic::{Diagnostic, nearest};
 use crate::json::{self, Document};
 
 const CONDITION: &str = "!Condition";
+const MAX_KEY_BYTES: usize = 256;
 
 /// In the order in which they apply.
 const SECTIONS: [(&str, Shape, Values); 5] = [
@@ -186,7 +187,7 @@ impl Reader<'_> {
             && json::entry(members, CONDITION).is_some()
         {
             // The name of an object with a condition is only a label, but for our own block.
-            let key = if keys::is_meant_for_azsync(name) {
+            let key = if name.eq_ignore_ascii_case("Azsync") {
                 joined(prefix, name)
             } else {
                 prefix.to_owned()
@@ -200,6 +201,11 @@ impl Reader<'_> {
             Values::Expanded => self.expand(text, pointer, is_guard),
         };
         let Some(key) = expand(&key) else { return };
+        if key.len() > MAX_KEY_BYTES {
+            let message =
+                format!("a key, with those around it, is longer than {MAX_KEY_BYTES} bytes");
+            return self.refuse(pointer, message, "remove it: no setting has such a key");
+        }
         let expanded = match value {
             Value::Object(members) if !keys::is_known(&key) => {
                 return self.members(&key, members, pointer, values);
@@ -272,17 +278,12 @@ impl Reader<'_> {
     }
 
     fn report(&mut self, problem: Diagnostic, pointer: &str) {
-        if self
-            .contents
-            .problems
+        let problems = &mut self.contents.problems;
+        let alike = problems
             .iter()
-            .filter(|known| known.severity == problem.severity)
-            .count()
-            < keys::MAX_PROBLEMS
-        {
-            self.contents
-                .problems
-                .push(self.document.locate(problem, pointer));
+            .filter(|known| known.severity == problem.severity);
+        if alike.count() < keys::MAX_PROBLEMS {
+            problems.push(self.document.locate(problem, pointer));
         }
     }
 }

@@ -6,8 +6,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::Globs;
 use super::sections::Assignment;
-use super::{DELETABLE_TYPES, Globs};
+use crate::catalog::DELETABLE;
 use crate::diagnostic::Diagnostic;
 use crate::git::{Tree, relative_to};
 use crate::path::RepoPath;
@@ -98,7 +99,7 @@ impl Given<'_> {
                     .next()
                     .is_some_and(|bare| bare.eq_ignore_ascii_case(&given))
             };
-            DELETABLE_TYPES
+            DELETABLE
                 .into_iter()
                 .find(is_named)
                 .map_or(given, str::to_owned)
@@ -166,14 +167,11 @@ impl Given<'_> {
         self.globs(patterns.chain(others.patterns().iter().cloned()))
     }
 
-    /// Patterns for paths from the repository root. One that ends in `/` is all of a folder.
+    /// Patterns for paths from the repository root. One that matches a folder matches its files.
     pub fn path_globs(&self) -> Result<Globs, Diagnostic> {
-        self.globs(self.list()?.iter().map(|pattern| {
-            let contents = if pattern.ends_with('/') { "*" } else { "" };
-            format!(
-                "{}{contents}",
-                pattern.trim_start_matches("./").trim_start_matches('/')
-            )
+        self.globs(self.list()?.iter().flat_map(|pattern| {
+            let pattern = pattern.trim_start_matches("./").trim_matches('/');
+            [pattern.to_owned(), format!("{pattern}/*")]
         }))
     }
 

@@ -9,7 +9,7 @@ const SENSITIVE: [&str; 7] = [
     "PASSWORD",
     "CERTIFICATE",
     "CREDENTIAL",
-    "_KEY",
+    "_KEY_",
     "_PAT_",
 ];
 
