@@ -61,7 +61,6 @@ pub struct Settings {
     /// Full types, also where the file has bare type names.
     pub deletion_supported_resource_type: Vec<String>,
     pub whatif_excluded_change_types: Vec<String>,
-    pub enrollment_account_principal_name: Option<String>,
     pub offer_type: String,
 
     pub max_deletes: Option<usize>,
@@ -150,7 +149,6 @@ impl Settings {
             custom_template_resource_deletion: false,
             deletion_supported_resource_type: list(&DELETABLE),
             whatif_excluded_change_types: list(&["NoChange", "Ignore"]),
-            enrollment_account_principal_name: None,
             offer_type: "MS-AZR-0017P".to_owned(),
             max_deletes: None,
             protect: Globs::default(),

@@ -105,14 +105,14 @@ fn later_sections_win_whatever_their_order_in_the_file() {
 #[test]
 fn variables_are_expanded_only_in_dynamic_keys_and_texts() {
     let text = "{ 'Tree': { 'AzOps.Core.OfferType': '%ON%' }, 'DynamicTree': { 'AzOps.Core': {
-        'Skip%WHAT%': '%ON%', 'SkipSubscription': ['%ON%'], 'EnrollmentAccountPrincipalName': '5% of %WHAT%',
+        'Skip%WHAT%': '%ON%', 'SkipSubscription': ['%ON%'], 'SkipResourceType': '5% of %WHAT%',
         'State': '%EMPTY%/root', 'DefaultDeploymentRegion': '%UNSET%' } } }";
     let source = source(&[("ON", "True"), ("WHAT", "Role"), ("EMPTY", "")]);
     let expected = Settings {
         offer_type: "%ON%".into(),
         skip_role: true,
         skip_subscription: vec!["%ON%".into()],
-        enrollment_account_principal_name: Some("5% of Role".into()),
+        skip_resource_type: vec!["5% of Role".into()],
         ..Settings::default()
     };
     assert_eq!(

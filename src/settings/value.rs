@@ -54,7 +54,7 @@ impl Given<'_> {
         })
     }
 
-    pub fn optional_text(&self) -> Result<Option<String>, Diagnostic> {
+    fn optional_text(&self) -> Result<Option<String>, Diagnostic> {
         let text = self.assignment.value.as_str();
         let text = text.ok_or_else(|| self.invalid("must be text", "write one value in quotes"))?;
         Ok((!text.is_empty()).then(|| text.to_owned()))
