@@ -15,6 +15,7 @@ mod json;
 mod layout;
 mod path;
 mod report;
+mod sandbox;
 mod settings;
 mod template;
 

@@ -1,0 +1,115 @@
+//! A local server that speaks ARM's protocol and keeps a tenant in a file.
+//!
+//! It is built from Azure's recorded behaviour and shares no knowledge of Azure with the client, so
+//! that neither can hide the other's mistakes. `http` turns the wire into a `Request`, `cloud` routes
+//! it, and everything below is synchronous and takes the time as an argument.
+
+mod access;
+mod clock;
+mod cloud;
+mod deployments;
+mod faults;
+mod file;
+mod graph;
+mod hierarchy;
+mod http;
+mod message;
+mod operations;
+mod options;
+mod paging;
+mod providers;
+mod quota;
+mod resources;
+mod tenant;
+
+use std::io;
+use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::diagnostic::Diagnostic;
+use file::TenantFile;
+use http::Service;
+
+/// Serves a tenant file on the loopback address. Port 0 takes any free one.
+pub async fn serve(tenant_file: &Path, port: u16) -> Result<Server, Error> {
+    let (file, tenant) = TenantFile::open(tenant_file)?;
+    let refused = |source| Error::Listen { port, source };
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+        .await
+        .map_err(refused)?;
+    let url = format!("http://{}", listener.local_addr().map_err(refused)?);
+    let service = Arc::new(Service::new(url.clone(), file, tenant)?);
+    let stopping = CancellationToken::new();
+    let task = tokio::spawn(service.run(listener, stopping.clone()));
+    Ok(Server {
+        url,
+        task,
+        stop: stopping.drop_guard(),
+    })
+}
+
+/// A running sandbox.
+pub struct Server {
+    url: String,
+    task: JoinHandle<Result<(), Error>>,
+    stop: DropGuard,
+}
+
+impl Server {
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Finishes the operations that are still running, as Azure would, and saves the tenant.
+    pub async fn stop(self) -> Result<(), Error> {
+        drop(self.stop);
+        self.task.await?
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read the tenant file {}: {source}", path.display())]
+    Read { path: PathBuf, source: io::Error },
+    #[error("cannot write {}: {source}", path.display())]
+    Write { path: PathBuf, source: io::Error },
+    #[error("another sandbox is using {}", path.display())]
+    Busy { path: PathBuf },
+    #[error("{}", .0.message)]
+    Invalid(Diagnostic),
+    #[error("cannot listen on port {port} of 127.0.0.1: {source}")]
+    Listen { port: u16, source: io::Error },
+    #[error("the sandbox stopped unexpectedly: {0}")]
+    Crashed(#[from] tokio::task::JoinError),
+}
+
+impl From<Error> for Diagnostic {
+    fn from(error: Error) -> Self {
+        let (code, hint) = match error {
+            Error::Invalid(diagnostic) => return diagnostic,
+            Error::Read { .. } => (
+                "sandbox-file",
+                "name a tenant file; `azsync demo` makes one",
+            ),
+            Error::Write { .. } => (
+                "sandbox-file",
+                "keep the tenant file in a folder that you can write to and that has space",
+            ),
+            Error::Busy { .. } => (
+                "sandbox-busy",
+                "wait for it to finish, or work on a copy of the file",
+            ),
+            Error::Listen { .. } => ("sandbox-port", "choose another port with `--port`"),
+            Error::Crashed(_) => (
+                "sandbox-failed",
+                "this is a bug in azsync; please report it",
+            ),
+        };
+        Self::error(code, error).with_hint(hint)
+    }
+}

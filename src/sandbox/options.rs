@@ -1,0 +1,54 @@
+//! The `sandbox` object of a tenant file: how the server behaves.
+
+use serde::Deserialize;
+
+use super::faults::FaultOptions;
+
+/// Every option is off unless the file sets it.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Options {
+    pub log_requests: bool,
+    page_size: Option<usize>,
+    pub graph_page_size: Option<usize>,
+    pub latency_ms: u32,
+    pub deployment_ms: u32,
+    pub quotas: bool,
+    pub graph_lag_ms: u32,
+    pub replication_delay_ms: u32,
+    pub denied: Ids,
+    pub granted: Ids,
+    pub hidden: Ids,
+    pub no_management_groups: bool,
+    pub failing: Ids,
+    pub phantom: Ids,
+    pub faults: Option<FaultOptions>,
+}
+
+impl Options {
+    /// How many items one page of an ARM list holds.
+    pub fn page_size(&self) -> usize {
+        self.page_size.unwrap_or(50).max(1)
+    }
+}
+
+/// Ids as the user wrote them, held as keys.
+#[derive(Debug, Default, Deserialize)]
+#[serde(from = "Vec<String>")]
+pub struct Ids(Vec<String>);
+
+impl Ids {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn contains(&self, key: &str) -> bool {
+        self.0.iter().any(|listed| listed == key)
+    }
+}
+
+impl From<Vec<String>> for Ids {
+    fn from(ids: Vec<String>) -> Self {
+        Self(ids.iter().map(|id| super::tenant::key(id)).collect())
+    }
+}
