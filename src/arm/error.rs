@@ -33,8 +33,8 @@ pub enum Error {
         waited: Duration,
         correlation_id: Option<String>,
     },
-    /// The operation began, and may yet succeed.
-    #[error("Azure accepted the request, but its outcome is unknown: {cause}")]
+    /// The operation may have begun, and may yet succeed.
+    #[error("the request was sent, but its outcome is unknown: {cause}")]
     Unconfirmed {
         cause: String,
         correlation_id: Option<String>,
@@ -79,7 +79,8 @@ impl Error {
     /// version, a hidden subscription, or from something that is not ARM.
     pub fn is_absent(&self) -> bool {
         let is_from_arm = |rejection: &Rejection| {
-            !rejection.fault.cause.code.is_empty() || rejection.correlation_id.is_some()
+            let Cause { code, message, .. } = &rejection.fault.cause;
+            !code.is_empty() || (message.is_empty() && rejection.correlation_id.is_some())
         };
         self.status() == Some(404)
             && self.rejection().is_some_and(is_from_arm)

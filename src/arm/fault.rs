@@ -1,10 +1,13 @@
 //! ARM's error objects, in each of the shapes that providers use.
 
 use std::fmt::{self, Display};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 
 use super::reply::{field, items, text};
+use crate::json;
 
 /// An error as Azure reports it, with the errors that caused it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -44,10 +47,11 @@ impl Fault {
         let mut fault = Self {
             cause: Cause {
                 code: text(error, "code").unwrap_or_default().to_owned(),
-                message: text(error, "message")
-                    .or(error.as_str())
-                    .unwrap_or_default()
-                    .to_owned(),
+                message: unsigned(
+                    text(error, "message")
+                        .or(error.as_str())
+                        .unwrap_or_default(),
+                ),
                 target: text(error, "target").map(str::to_owned),
             },
             details: Vec::new(),
@@ -118,6 +122,16 @@ impl Fault {
                 .iter()
                 .any(|cause| cause.message.is_empty() || is_wrapper(&cause.code))
     }
+}
+
+/// A message may quote a polling URL or a template link, whose query is as good as a password.
+fn unsigned(message: &str) -> String {
+    static SIGNATURE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"([?&](?:[tcsh]|sig)=)[A-Za-z0-9_%.~+/=-]+").expect("the pattern is valid")
+    });
+    SIGNATURE
+        .replace_all(message, format!("${{1}}{}", json::MASK))
+        .into_owned()
 }
 
 const DEEPEST: usize = 32;

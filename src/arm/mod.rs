@@ -16,11 +16,14 @@ mod pace;
 mod provider;
 mod quota;
 mod reply;
+mod retry;
 mod route;
 mod sign_in;
 mod stack;
 mod submit;
 mod tenant;
+#[cfg(test)]
+mod tests;
 mod transport;
 mod variables;
 mod what_if;

@@ -51,16 +51,24 @@ impl State {
 impl<'a> Watch<'a> {
     /// Begins the wait for what `origin` started, to which `first` was the reply.
     pub fn new(transport: &'a Transport, origin: &'a Request, first: &Reply) -> Self {
-        let correlation_id = property(&first.body, "correlationId")
-            .or(first.header(CORRELATION_ID))
-            .or(origin.correlation_id.as_deref());
+        let watch = Self::unanswered(transport, origin);
+        let answered = property(&first.body, "correlationId").or(first.header(CORRELATION_ID));
+        Self {
+            correlation_id: answered.map(str::to_owned).or(watch.correlation_id),
+            retry_after: first.retry_after(),
+            ..watch
+        }
+    }
+
+    /// Begins the wait for what `origin` may have started.
+    pub fn unanswered(transport: &'a Transport, origin: &'a Request) -> Self {
         Self {
             transport,
             origin,
-            correlation_id: correlation_id.map(str::to_owned),
+            correlation_id: origin.correlation_id.clone(),
             started: Instant::now(),
             limit: transport.timing.operation,
-            retry_after: first.retry_after(),
+            retry_after: None,
             poller: transport.pacer.lane(origin.url()).join_pollers(),
         }
     }
@@ -145,7 +153,9 @@ impl<'a> Watch<'a> {
             let reply = match self.poll(&request).await {
                 Ok(reply) => reply,
                 // A 4xx is the reply that a synchronous call would have given.
-                Err(error) if matches!(error.status(), Some(400 | 402..=428)) => return Err(error),
+                Err(error) if matches!(error.status(), Some(400 | 402..=407 | 409..=428)) => {
+                    return Err(error);
+                }
                 Err(error) => return Err(self.unconfirmed(error)),
             };
             if reply.status != 202 {

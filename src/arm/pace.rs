@@ -214,7 +214,9 @@ fn read_quota(reply: &Reply, cost: Cost) -> Reading {
         Cost::Graph => number("x-ms-user-quota-remaining"),
     };
     // Some providers keep a count of their own, which they send in place of ARM's.
-    let remaining = remaining.or_else(|| least("resource-requests"));
+    let remaining = remaining
+        .or_else(|| least("resource-requests"))
+        .or_else(|| number("x-ms-ratelimit-remaining-managementgroups-requests"));
     let resets_after = reply
         .header("x-ms-user-quota-resets-after")
         .and_then(parse_clock);

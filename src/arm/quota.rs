@@ -113,7 +113,7 @@ impl Quota {
                 self.unmetered = true;
                 // A count that no reply corrects any more must not slow the run for ever.
                 self.credit
-                    .take_if(|credit| self.refill == Refill::Steady && *credit <= 0);
+                    .take_if(|credit| self.refill == Refill::Steady && *credit <= RESERVE);
             }
             return;
         };

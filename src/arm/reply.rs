@@ -48,7 +48,17 @@ impl Reply {
 
     /// This reply as an error.
     pub fn rejection(&self) -> Error {
-        self.rejection_for(Fault::read(&self.body))
+        let mut fault = Fault::default();
+        match &self.body {
+            Value::Null => {}
+            Value::Object(_) => fault = Fault::read(&self.body),
+            // A proxy's error page may quote the request, so it is not repeated.
+            _ => {
+                fault.cause.message =
+                    format!("HTTP {} with a body that is not an ARM error", self.status)
+            }
+        }
+        self.rejection_for(fault)
     }
 
     /// An error that this reply reports, possibly with HTTP 200.

@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::fault::Fault;
 use super::operation::{State, Watch};
 use super::reply::{Reply, field, property};
-use super::transport::{Attempt, Request};
+use super::retry::{Kind, Setback};
+use super::transport::Request;
 use super::{Client, Error, Route};
 
 /// How a submitted deployment or stack ended.
@@ -26,15 +27,20 @@ impl Client {
         let mut request = self.transport.request(Method::PUT, route)?.with_body(body);
         request.correlation_id = Some(uuid::Uuid::new_v4().to_string());
         let first = self.put_once(&request, route).await?;
-        let ours = property(&first.body, "correlationId").map(str::to_owned);
-        let is_ours = |resource: &Reply| match (&ours, property(&resource.body, "correlationId")) {
-            (Some(ours), Some(its)) => same_id(ours, its),
-            _ => true,
+        let answered = property(&first.body, "correlationId").map(str::to_owned);
+        let is_ours = |resource: &Reply| {
+            let (its, answered) = (
+                property(&resource.body, "correlationId"),
+                answered.as_deref(),
+            );
+            its.is_none()
+                || answered.is_none()
+                || same_id(its, answered)
+                || made(&request, resource)
         };
 
         let mut watch = Watch::new(&self.transport, &request, &first);
-        let has_link = first.header("azure-asyncoperation").is_some() || first.status == 202;
-        let mut resource = if has_link {
+        let mut resource = if has_link(&first) {
             match watch.finish(first).await {
                 Err(error @ Error::Rejected(_)) => {
                     let resource = self.read(route).await.ok().flatten().filter(is_ours);
@@ -76,52 +82,54 @@ impl Client {
     /// The reply to the PUT or, if that was lost, the resource that the PUT made.
     async fn put_once(&self, request: &Request, route: &Route) -> Result<Reply, Error> {
         let mut retries = self.transport.retries();
-        let mut was_lost = false;
         loop {
-            match self.transport.attempt(request).await {
-                Attempt::Done(reply) if reply.status == 202 || reply.body.is_object() => {
-                    return Ok(reply);
-                }
-                Attempt::Done(reply) if reply.header("azure-asyncoperation").is_some() => {
-                    return Ok(reply);
-                }
-                Attempt::Done(_) => {
-                    let found = self.find_ours(request, route).await?;
-                    return found.ok_or_else(|| {
-                        Error::malformed("it is empty, and no deployment was started")
-                    });
-                }
-                // The lost try may have shown up only after it was looked for.
-                Attempt::Refused(error) if was_lost && error.status() == Some(409) => {
-                    return self.find_ours(request, route).await?.ok_or(error);
-                }
-                Attempt::Refused(error) => return Err(error),
-                Attempt::Setback(setback) => {
-                    was_lost |= setback.may_have_taken_effect();
-                    let patience = retries.pause(setback).await;
-                    if was_lost && let Some(reply) = self.find_ours(request, route).await? {
-                        return Ok(reply);
-                    }
-                    patience?;
-                }
+            let setback = match self.transport.attempt(request).await {
+                Ok(reply) if reply.body.is_object() || has_link(&reply) => return Ok(reply),
+                Ok(_) => Setback::new(Kind::Lost, Error::malformed("its body is empty")),
+                Err(setback) if setback.kind == Kind::Final => return Err(setback.error),
+                Err(setback) => setback,
+            };
+            let patience = retries.pause(setback).await;
+            if retries.was_lost()
+                && let Some(reply) = self.find_ours(request, route).await?
+            {
+                return Ok(reply);
             }
+            patience?;
         }
     }
 
+    /// Looks for what a lost PUT made. `None` means that the name is free for another try.
     async fn find_ours(&self, request: &Request, route: &Route) -> Result<Option<Reply>, Error> {
-        let resource = match self.read(route).await {
-            // Without access nothing was started, and the next PUT will say so.
-            Err(error) if error.is_denied() => None,
-            resource => resource?,
-        };
-        Ok(resource.filter(|reply| {
-            let ids = request
-                .correlation_id
-                .as_deref()
-                .zip(property(&reply.body, "correlationId"));
-            ids.is_some_and(|(ours, its)| same_id(ours, its))
-        }))
+        let reader = self.reader(route)?;
+        let mut resource = self.transport.send(&reader).await;
+        let mut watch = Watch::unanswered(&self.transport, request);
+        loop {
+            match resource {
+                Ok(reply) if made(request, &reply) => return Ok(Some(reply)),
+                // Whoever's it is, a PUT now would collide with it.
+                Ok(reply) if State::of(&reply) == State::Running => {
+                    resource = watch.poll(&reader).await
+                }
+                Ok(_) => return Ok(None),
+                // Without access nothing was started, and the next PUT will say so.
+                Err(error) if error.is_absent() || error.is_denied() => return Ok(None),
+                Err(error) => return Err(watch.unconfirmed(error)),
+            }
+        }
     }
+}
+
+fn has_link(reply: &Reply) -> bool {
+    reply.header("azure-asyncoperation").is_some()
+        || (reply.status == 202 && reply.header("location").is_some())
+}
+
+fn made(request: &Request, resource: &Reply) -> bool {
+    same_id(
+        request.correlation_id.as_deref(),
+        property(&resource.body, "correlationId"),
+    )
 }
 
 /// The error that a failed deployment or stack holds.
@@ -131,6 +139,7 @@ pub fn fault_of(resource: &Value) -> Fault {
 }
 
 /// ARM writes a correlation id with or without dashes.
-fn same_id(a: &str, b: &str) -> bool {
-    a.replace('-', "").eq_ignore_ascii_case(&b.replace('-', ""))
+fn same_id(a: Option<&str>, b: Option<&str>) -> bool {
+    a.zip(b)
+        .is_some_and(|(a, b)| a.replace('-', "").eq_ignore_ascii_case(&b.replace('-', "")))
 }

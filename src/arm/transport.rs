@@ -1,21 +1,21 @@
 //! Sending one request: the token, pacing, retries and the log line.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::Duration;
 
-use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use reqwest::Method;
 use reqwest::header::{ACCEPT, CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE};
 use secrecy::ExposeSecret;
 use serde_json::Value;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 use url::Url;
 
 use super::config::Timing;
 use super::pace::{Cost, Pacer};
 use super::reply::{CORRELATION_ID, Reply};
+use super::retry::{Kind, Retries, Setback};
 use super::sign_in::{Token, Tokens};
 use super::{Config, Error, Route, http};
+use crate::json;
 
 /// The connection to one ARM endpoint. A [`Request`] can only be made here, for that endpoint.
 pub struct Transport {
@@ -62,40 +62,6 @@ impl Request {
 
     pub fn is_post(&self) -> bool {
         self.method == Method::POST
-    }
-}
-
-/// How one try ended.
-pub enum Attempt {
-    Done(Reply),
-    /// Another try would end the same way.
-    Refused(Error),
-    /// Another try may do better.
-    Setback(Setback),
-}
-
-/// A failure that may pass.
-pub struct Setback {
-    error: Error,
-    kind: SetbackKind,
-    retry_after: Option<Duration>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum SetbackKind {
-    /// The request may or may not have taken effect.
-    Lost,
-    Throttled,
-    TokenRefused,
-    /// No connection, but the endpoint has answered before.
-    Disconnected,
-    /// No connection ever: more likely a wrong address or proxy than a passing fault.
-    Unreachable,
-}
-
-impl Setback {
-    pub fn may_have_taken_effect(&self) -> bool {
-        self.kind == SetbackKind::Lost
     }
 }
 
@@ -150,31 +116,22 @@ impl Transport {
     /// Sends a request that is safe to repeat, until it succeeds or fails for good.
     pub async fn send(&self, request: &Request) -> Result<Reply, Error> {
         let mut retries = self.retries();
-        let mut was_lost = false;
         loop {
-            let setback = match self.attempt(request).await {
-                Attempt::Done(reply) => return Ok(reply),
-                // What is in the way may be this very request's first try.
-                Attempt::Refused(error) if was_lost && error.has_any_code(BUSY) => Setback {
-                    error,
-                    kind: SetbackKind::Throttled,
-                    retry_after: None,
-                },
-                Attempt::Refused(error) => return Err(error),
-                Attempt::Setback(setback) => setback,
-            };
-            was_lost |= setback.may_have_taken_effect();
-            retries.pause(setback).await?;
+            match self.attempt(request).await {
+                Ok(reply) => return Ok(reply),
+                Err(setback) => retries.pause(setback).await?,
+            }
         }
     }
 
     /// Tries a request once.
-    pub async fn attempt(&self, request: &Request) -> Attempt {
+    pub async fn attempt(&self, request: &Request) -> Result<Reply, Setback> {
         let slot = self.pacer.admit(&request.url, request.cost).await;
-        let token = match self.tokens.current().await {
-            Ok(token) => token,
-            Err(error) => return Attempt::Refused(error),
-        };
+        let token = self
+            .tokens
+            .current()
+            .await
+            .map_err(|error| Setback::new(Kind::Final, error))?;
         self.sent.fetch_add(1, Ordering::Relaxed);
         let started = Instant::now();
         let outcome = self.exchange(request, &token).await;
@@ -184,31 +141,21 @@ impl Transport {
         let (label, took) = (request.label.escape_debug(), started.elapsed().as_millis());
         tracing::info!("{} {label} -> {status} in {took} ms", request.method);
 
-        let reply = match outcome {
-            Ok(reply) => reply,
-            Err(error) => return Attempt::Setback(self.no_reply(error)),
-        };
+        let reply = outcome.map_err(|error| self.no_reply(error))?;
         self.has_answered.store(true, Ordering::Relaxed);
         slot.finish(&reply);
-        let attempt = judge(request, reply);
-        if matches!(&attempt, Attempt::Setback(setback) if setback.kind == SetbackKind::TokenRefused)
+        let checked = Setback::check(reply, request.needs_body);
+        if checked
+            .as_ref()
+            .is_err_and(|setback| setback.kind == Kind::TokenRefused)
         {
             self.tokens.discard(&token).await;
         }
-        attempt
+        checked
     }
 
     pub fn retries(&self) -> Retries {
-        let delays = ExponentialBuilder::new()
-            .with_min_delay(self.timing.first_retry)
-            .with_max_delay(self.timing.first_retry * 128)
-            .without_max_times()
-            .with_jitter();
-        Retries {
-            delays: delays.build(),
-            kinds: Vec::new(),
-            waited: Duration::ZERO,
-        }
+        Retries::new(self.timing.first_retry)
     }
 
     pub fn sent(&self) -> u64 {
@@ -238,11 +185,12 @@ impl Transport {
         let status = response.status();
         let headers = std::mem::take(response.headers_mut());
         let bytes = response.bytes().await?;
-        let body = if status.is_success() {
-            parse(&String::from_utf8_lossy(&bytes))
-        } else {
-            parse(&redact(&String::from_utf8_lossy(&bytes), token))
-        };
+        let mut text = String::from_utf8_lossy(&bytes);
+        // An error may quote the token. A stand-in such as `x` would only garble the message.
+        if !status.is_success() && token.expose_secret().len() >= 12 {
+            text = text.replace(token.expose_secret(), json::MASK).into();
+        }
+        let body = parse(&text);
         Ok(Reply {
             status: status.as_u16(),
             headers,
@@ -255,117 +203,19 @@ impl Transport {
             error.is_connect(),
             self.has_answered.load(Ordering::Relaxed),
         ) {
-            (false, _) => SetbackKind::Lost,
-            (true, true) => SetbackKind::Disconnected,
-            (true, false) => SetbackKind::Unreachable,
+            (false, _) => Kind::Lost,
+            (true, true) => Kind::Disconnected,
+            (true, false) => Kind::Unreachable,
         };
         let host = self.endpoint.authority().to_owned();
         let cause = http::root_cause(&error.without_url());
-        Setback {
-            error: Error::Network { host, cause },
-            kind,
-            retry_after: None,
-        }
+        Setback::new(kind, Error::Network { host, cause })
     }
 }
-
-/// Conflicts that end when another operation on the resource does.
-const BUSY: &[&str] = &[
-    "AnotherOperationInProgress",
-    "Conflict",
-    "DeploymentStackInNonTerminalState",
-    "ResourceGroupBeingDeleted",
-];
 
 fn parse(body: &str) -> Value {
-    let body = body.trim_start_matches('\u{feff}').trim();
-    if body.is_empty() {
-        return Value::Null;
-    }
-    serde_json::from_str(body).unwrap_or_else(|_| body.chars().take(200).collect::<String>().into())
-}
-
-/// An error may quote the request that caused it, with its token or a polling URL's signature.
-fn redact(body: &str, token: &Token) -> String {
-    static SIGNATURE: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-        regex::Regex::new(r"((?:&|\?|\\u0026|&amp;)(?:[tcsh]|sig)=)[\w%.~+/=-]+")
-            .expect("the pattern is valid")
-    });
-    let body = SIGNATURE.replace_all(body, "${1}***");
-    match token.expose_secret() {
-        // A stand-in such as `x` is no secret, and replacing it would garble the message.
-        token if token.len() < 12 => body.into_owned(),
-        token => body.replace(token, "***"),
+    match body.trim_start_matches('\u{feff}').trim() {
+        "" => Value::Null,
+        body => serde_json::from_str(body).unwrap_or_else(|_| body.into()),
     }
 }
-
-fn judge(request: &Request, reply: Reply) -> Attempt {
-    let retry_after = reply.retry_after();
-    let setback = |kind, error| {
-        Attempt::Setback(Setback {
-            error,
-            kind,
-            retry_after,
-        })
-    };
-    let is_cut_short = reply
-        .body
-        .as_str()
-        .is_some_and(|text| text.starts_with(['{', '[']));
-    let lacks_body = reply.is_success() && request.needs_body && !reply.body.is_object();
-    match reply.status {
-        // A new token would be for the same tenant.
-        401 if reply.has_any_code(&["InvalidAuthenticationTokenTenant"]) => {
-            Attempt::Refused(reply.rejection())
-        }
-        401 => setback(SetbackKind::TokenRefused, reply.rejection()),
-        429 => setback(SetbackKind::Throttled, reply.rejection()),
-        408 | 500 | 502 | 503 | 504 => setback(SetbackKind::Lost, reply.rejection()),
-        _ if is_cut_short || lacks_body => setback(
-            SetbackKind::Lost,
-            Error::malformed("its body is not complete JSON"),
-        ),
-        200..300 => Attempt::Done(reply),
-        409 if retry_after.is_some() => setback(SetbackKind::Throttled, reply.rejection()),
-        _ => Attempt::Refused(reply.rejection()),
-    }
-}
-
-/// The patience left for one request.
-pub struct Retries {
-    delays: ExponentialBackoff,
-    kinds: Vec<SetbackKind>,
-    waited: Duration,
-}
-
-impl Retries {
-    /// Waits before the next try, or gives the setback's error if there is to be none.
-    pub async fn pause(&mut self, setback: Setback) -> Result<(), Error> {
-        let most = match setback.kind {
-            SetbackKind::Lost | SetbackKind::Disconnected => 8,
-            SetbackKind::Throttled => 12,
-            SetbackKind::TokenRefused | SetbackKind::Unreachable => 3,
-        };
-        self.kinds.push(setback.kind);
-        let delay = self
-            .delays
-            .next()
-            .max(setback.retry_after)
-            .unwrap_or_default();
-        self.waited += delay;
-        if self
-            .kinds
-            .iter()
-            .filter(|kind| **kind == setback.kind)
-            .count()
-            > most
-            || self.waited > LONGEST_WAIT
-        {
-            return Err(setback.error);
-        }
-        sleep(delay).await;
-        Ok(())
-    }
-}
-
-const LONGEST_WAIT: Duration = Duration::from_secs(20 * 60);

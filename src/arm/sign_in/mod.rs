@@ -13,6 +13,7 @@ use tokio::time::Instant;
 
 use super::{Config, Error};
 pub use credential::Credential;
+use exchange::Grant;
 
 /// An access token. It is opaque: nothing reads its claims.
 pub type Token = Arc<SecretString>;
@@ -27,6 +28,7 @@ pub struct Tokens {
 struct Outcome {
     token: Result<Token, Error>,
     renew_at: Instant,
+    expires_at: Instant,
 }
 
 impl Tokens {
@@ -46,17 +48,26 @@ impl Tokens {
         {
             return outcome.token.clone();
         }
-        let (token, keep) = match exchange::sign_in(&self.config).await {
-            Ok(grant) => (Ok(Arc::new(grant.token)), useful_life(grant.lifetime)),
-            Err(error) => (Err(error), FAILURE_MEMORY),
+        let grant = exchange::sign_in(&self.config).await;
+        let now = Instant::now();
+        let outcome = match (grant, latest.take()) {
+            (Ok(Grant { token, lifetime }), _) => Outcome {
+                token: Ok(Arc::new(token)),
+                renew_at: now + useful_life(lifetime),
+                expires_at: now + lifetime,
+            },
+            // Renewal starts early, so the old token can outlast a passing failure.
+            (Err(_), Some(old)) if now < old.expires_at => Outcome {
+                renew_at: now + FAILURE_MEMORY,
+                ..old
+            },
+            (Err(error), _) => Outcome {
+                token: Err(error),
+                renew_at: now + FAILURE_MEMORY,
+                expires_at: now,
+            },
         };
-        latest
-            .insert(Outcome {
-                token,
-                renew_at: Instant::now() + keep,
-            })
-            .token
-            .clone()
+        latest.insert(outcome).token.clone()
     }
 
     /// Forgets a token that Azure refused, unless it has been replaced already.
