@@ -119,10 +119,7 @@ impl<'a> Watch<'a> {
     }
 
     async fn poll_status(&mut self, link: &str) -> Result<Reply, Error> {
-        let request = self
-            .transport
-            .follow(link, self.origin, "status")?
-            .expecting_body();
+        let request = self.transport.follow(link, self.origin, "status")?;
         let mut refusals = 0;
         loop {
             let reply = match self.poll(&request).await {
