@@ -37,6 +37,10 @@ impl Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Check the repository, settings, Bicep, sign-in and access
+    Doctor,
+    /// Serve a local stand-in for Azure, and print its address
+    Sandbox(super::sandbox::Args),
     /// Print a completion script for a shell
     Completions(super::completions::Args),
 }
@@ -44,7 +48,7 @@ pub enum Command {
 impl Command {
     /// Whether its stdout is something other than a report, unless it fails.
     pub fn prints_itself(&self) -> bool {
-        matches!(self, Self::Completions(_))
+        matches!(self, Self::Sandbox(_) | Self::Completions(_))
     }
 }
 

@@ -3,14 +3,18 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::args::{Auth, Format, Global};
-use crate::bicep;
+use super::output;
+use super::runner::{self, Runner};
 use crate::diagnostic::Diagnostic;
 use crate::git::{Ledger, Repo, Tree};
 use crate::settings::{Settings, Source};
+use crate::{arm, bicep, sandbox};
 
 pub struct Context {
     /// Where the command runs. Absolute, as are the other paths.
@@ -26,6 +30,8 @@ pub struct Context {
     pub interrupt: CancellationToken,
     settings_file: Option<PathBuf>,
     auth: Auth,
+    /// The server of `--sandbox`, once a client has been asked for.
+    server: Mutex<Option<sandbox::Server>>,
 }
 
 impl Context {
@@ -44,6 +50,7 @@ impl Context {
             sandbox: global.sandbox.as_ref().map(|file| directory.join(file)),
             settings_file: global.settings.as_ref().map(|file| directory.join(file)),
             auth: global.auth,
+            server: Mutex::default(),
             directory,
             variables,
             interrupt,
@@ -89,6 +96,49 @@ impl Context {
             jobs: self.jobs,
             interrupt: self.interrupt.clone(),
         })
+    }
+
+    /// A client for Azure or, with `--sandbox`, for a server that runs until the command ends.
+    pub async fn client(&self) -> Result<arm::Client, Diagnostic> {
+        Ok(arm::Client::new(self.client_config().await?)?)
+    }
+
+    pub async fn client_config(&self) -> Result<arm::Config, Diagnostic> {
+        let mut config = match &self.sandbox {
+            Some(file) => self.sandbox_config(file).await?,
+            None => self.azure_config()?,
+        };
+        config.concurrency = self.jobs.unwrap_or(config.concurrency);
+        Ok(config)
+    }
+
+    /// Stops the sandbox, if one was started, which saves its tenant.
+    pub(super) async fn finish(&self) -> Result<(), Diagnostic> {
+        match self.server.lock().await.take() {
+            Some(server) => Ok(server.stop().await?),
+            None => Ok(()),
+        }
+    }
+
+    async fn sandbox_config(&self, file: &Path) -> Result<arm::Config, Diagnostic> {
+        let mut running = self.server.lock().await;
+        let server = match running.take() {
+            Some(server) => server,
+            None => sandbox::serve(file, 0).await?,
+        };
+        Ok(arm::Config::local(running.insert(server).url())?)
+    }
+
+    fn azure_config(&self) -> Result<arm::Config, Diagnostic> {
+        let auth = match self.auth {
+            Auth::Auto => arm::Auth::Auto,
+            Auth::ManagedIdentity => arm::Auth::ManagedIdentity,
+        };
+        let mut config = arm::Config::from_variables(&self.variables, auth)?;
+        if Runner::detect(&self.variables) == Some(Runner::GitHub) {
+            config.on_token = Some(Arc::new(|token| output::to_stderr(&runner::mask(token))));
+        }
+        Ok(config)
     }
 
     pub(super) fn check_directory(&self) -> Result<(), Diagnostic> {

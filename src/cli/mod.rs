@@ -3,9 +3,11 @@
 mod args;
 mod completions;
 mod context;
+mod doctor;
 mod output;
 mod progress;
 mod runner;
+mod sandbox;
 mod signals;
 
 use std::collections::BTreeMap;
@@ -95,18 +97,26 @@ fn start(cli: Cli) -> Exit {
 /// Runs one command and prints its report.
 async fn execute(name: &'static str, command: Command, context: &Context) -> Report {
     let prints_itself = command.prints_itself();
-    let report = match context.check_directory() {
-        Ok(()) => dispatch(command, context).await,
-        Err(problem) => failure(name, problem),
-    };
+    let report = perform(name, command, context).await;
     if prints_itself && report.diagnostics.is_empty() {
         return report;
     }
     emit(report, context)
 }
 
+async fn perform(name: &'static str, command: Command, context: &Context) -> Report {
+    if let Err(problem) = context.check_directory() {
+        return failure(name, problem);
+    }
+    let mut report = dispatch(command, context).await;
+    report.diagnostics.extend(context.finish().await.err());
+    report
+}
+
 async fn dispatch(command: Command, context: &Context) -> Report {
     match command {
+        Command::Doctor => doctor::run(context).await,
+        Command::Sandbox(args) => sandbox::run(args, context).await,
         Command::Completions(args) => completions::run(&args),
     }
 }

@@ -1,4 +1,5 @@
 //! Whole commands, run against a temporary git repository and the sandbox on loopback.
 
+mod serving;
 mod support;
 mod usage;

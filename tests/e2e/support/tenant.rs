@@ -74,7 +74,10 @@ impl Repo {
     /// Starts `azsync sandbox` and returns its URL. Later commands reach it as they would Azure, without
     /// `--sandbox`, so they use the real deployed ref, and what it keeps in memory lasts between them.
     pub fn serve(&mut self) -> String {
-        let sandbox = Sandbox::start(self.bare_command(&["sandbox"]).arg(self.tenant_file()));
+        let sandbox = Sandbox::start(
+            self.bare_command(&["sandbox", "-q"])
+                .arg(self.tenant_file()),
+        );
         self.sandbox.insert(sandbox).url.clone()
     }
 

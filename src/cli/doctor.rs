@@ -1,0 +1,411 @@
+//! `azsync doctor`: checks what the other commands need, changes nothing, and gives a remedy for each failure.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, json};
+
+use super::Context;
+use crate::arm::{Client, Deployment, GraphQuery, GraphScope};
+use crate::bicep;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::git::{RangeRequest, Repo, Tree};
+use crate::id::Scope;
+use crate::layout::{self, FileKind, Language, Layout};
+use crate::report::{Body, Check, CheckStatus, Report, count, short_commit};
+use crate::settings::Settings;
+
+/// In the order shown. One that is not reached, because it needs another that failed, is skipped.
+const CHECKS: [&str; 10] = [
+    "repository",
+    "history",
+    "settings",
+    "folders",
+    "bicep",
+    "sign-in",
+    "tenant",
+    "access",
+    "resource graph",
+    "what-if",
+];
+/// How many scopes one diagnostic names.
+const MOST_LISTED: usize = 10;
+
+pub async fn run(context: &Context) -> Report {
+    let mut findings = Findings::new();
+    let local = check_repository(&mut findings, context);
+    let azure = check_azure(&mut findings, context, local.as_ref());
+    let interrupted = context.interrupt.run_until_cancelled(azure).await.is_none();
+    Report {
+        diagnostics: findings.diagnostics,
+        interrupted,
+        ..Report::new(
+            "doctor",
+            Body::Doctor {
+                checks: findings.checks,
+            },
+        )
+    }
+}
+
+/// What the repository says about the tenant.
+struct Local {
+    settings: Settings,
+    layout: Layout,
+}
+
+fn check_repository(findings: &mut Findings, context: &Context) -> Option<Local> {
+    let opened = context
+        .repo()
+        .and_then(|repo| Ok((repo.working_tree()?, repo)));
+    let (tree, repo) = findings.record("repository", opened, |(_, repo)| {
+        repo.root().display().to_string()
+    })?;
+    findings.record("history", history(context, &repo), Clone::clone);
+
+    let settings = match context.settings(&repo, &tree) {
+        Ok((settings, warnings)) => {
+            findings.set(
+                "settings",
+                CheckStatus::Passed,
+                format!("the state folder is `{}`", settings.state),
+            );
+            findings.diagnostics.extend(warnings);
+            settings
+        }
+        Err(problems) => return findings.fail("settings", problems),
+    };
+    let layout = Layout::new(&settings, tree.paths());
+    findings.record("folders", folders(&layout), Clone::clone);
+    check_bicep(findings, context, &tree, &settings);
+    Some(Local { settings, layout })
+}
+
+fn history(context: &Context, repo: &Repo) -> Result<String, Diagnostic> {
+    if repo.head()?.is_none() {
+        return Ok("no commit yet".to_owned());
+    }
+    let range = repo.range(
+        &context.ledger(repo),
+        &RangeRequest {
+            base: None,
+            head: None,
+            dry_run: false,
+        },
+    )?;
+    let base = range.base.map(|base| base.to_string());
+    Ok(format!(
+        "a push starts from {} ({})",
+        base.as_deref().map_or("nothing", short_commit),
+        range.base_reason
+    ))
+}
+
+fn folders(layout: &Layout) -> Result<String, Diagnostic> {
+    if let Some(file) = layout.is_legacy() {
+        return Err(Diagnostic::error(
+            "legacy-layout",
+            "this tree is in AzOps's `.AzState` layout of 2020",
+        )
+        .in_file(file)
+        .with_hint("remove the `.AzState` folders, then run `azsync pull --commit`"));
+    }
+    Ok(
+        match layout
+            .scopes()
+            .filter(|scope| **scope != Scope::Tenant)
+            .count()
+        {
+            0 => "no scope yet; `azsync pull` makes the folders".to_owned(),
+            scopes => count(scopes, "scope"),
+        },
+    )
+}
+
+fn check_bicep(findings: &mut Findings, context: &Context, tree: &Tree, settings: &Settings) {
+    let files: Vec<_> = tree
+        .files_below(&settings.state)
+        .filter(|file| !settings.ignore.matches(file.as_str()))
+        .filter(|file| {
+            matches!(
+                layout::classify(file),
+                FileKind::Template(Language::Bicep) | FileKind::Parameters(Language::Bicep)
+            )
+        })
+        .collect();
+    if files.is_empty() {
+        return findings.set(
+            "bicep",
+            CheckStatus::Skipped,
+            "no Bicep files, so no compiler is needed",
+        );
+    }
+    let compiler = context.compiler();
+    findings.record("bicep", compiler.version(), |version| version.to_string());
+    let mut problems: Vec<Diagnostic> = Vec::new();
+    for problem in files
+        .into_iter()
+        .flat_map(|file| bicep::references(tree, file).problems)
+    {
+        if !problems.contains(&problem) {
+            problems.push(problem);
+        }
+    }
+    findings.fail::<()>("bicep", problems);
+}
+
+async fn check_azure(
+    findings: &mut Findings,
+    context: &Context,
+    local: Option<&Local>,
+) -> Option<()> {
+    let (client, visible, _) =
+        findings.record("sign-in", sign_in(context).await, |(_, _, how)| how.clone())?;
+    let layout = local.map(|local| &local.layout);
+    findings.record("tenant", tenant(&client, layout).await, Clone::clone)?;
+    findings.record("access", access(&visible, layout), Clone::clone)?;
+    let new_groups = unseen(&visible, layout, |scope| {
+        matches!(scope, Scope::ManagementGroup(_))
+    });
+    findings
+        .diagnostics
+        .extend(new_groups.map(|problem| problem.with_severity(Severity::Warning)));
+
+    findings.record(
+        "resource graph",
+        resource_graph(&client, &visible).await,
+        Clone::clone,
+    );
+    let Some((local, scope)) =
+        local.and_then(|local| Some((local, highest(&local.layout, &visible)?)))
+    else {
+        findings.set(
+            "what-if",
+            CheckStatus::Skipped,
+            "the repository has no scope to try it in",
+        );
+        return None;
+    };
+    findings
+        .record(
+            "what-if",
+            what_if(&client, scope, &local.settings).await,
+            Clone::clone,
+        )
+        .map(drop)
+}
+
+/// The client, the management groups and subscriptions that it sees, and how it signed in.
+async fn sign_in(context: &Context) -> Result<(Client, BTreeSet<Scope>, String), Diagnostic> {
+    let config = context.client_config().await?;
+    let how = match &context.sandbox {
+        Some(_) => "the sandbox needs none".to_owned(),
+        None => format!("with {}, at {}", config.sign_in_method(), config.endpoint()),
+    };
+    let client = Client::new(config)?;
+    let subscriptions = client.subscriptions().await?;
+    let groups = match client.management_groups().await {
+        Err(error) if error.is_denied() => Vec::new(),
+        groups => groups?,
+    };
+    let subscriptions = subscriptions
+        .into_iter()
+        .map(|subscription| Scope::Subscription(subscription.id));
+    let visible = groups
+        .into_iter()
+        .map(|group| Scope::ManagementGroup(group.name))
+        .chain(subscriptions)
+        .collect();
+    Ok((client, visible, how))
+}
+
+async fn tenant(client: &Client, layout: Option<&Layout>) -> Result<String, Diagnostic> {
+    match (
+        client.tenant_id().await?,
+        layout.and_then(Layout::tenant_id),
+    ) {
+        (Some(signed_in), Some(ours)) if signed_in != ours => Err(Diagnostic::error(
+            "wrong-tenant",
+            format!("signed in to tenant {signed_in}, but the repository describes tenant {ours}"),
+        )
+        .with_hint(format!(
+            "set AZURE_TENANT_ID, or run `az login --tenant {ours}`"
+        ))),
+        (Some(signed_in), Some(_)) => Ok(format!("{signed_in}, as in the repository")),
+        (Some(signed_in), None) => Ok(signed_in.to_string()),
+        (None, _) => Ok("Azure does not say which".to_owned()),
+    }
+}
+
+fn access(visible: &BTreeSet<Scope>, layout: Option<&Layout>) -> Result<String, Diagnostic> {
+    if visible.is_empty() {
+        return Err(Diagnostic::error(
+            "no-access",
+            "this identity sees no management group and no subscription",
+        )
+        .with_hint("give it a role on a management group: Reader to pull, Owner to push"));
+    }
+    let is_subscription = |scope: &Scope| matches!(scope, Scope::Subscription(_));
+    let subscriptions = visible
+        .iter()
+        .filter(|scope| is_subscription(scope))
+        .count();
+    let seen = [
+        count(visible.len() - subscriptions, "management group"),
+        count(subscriptions, "subscription"),
+    ];
+    unseen(visible, layout, is_subscription).map_or(Ok(format!("sees {}", seen.join(" and "))), Err)
+}
+
+/// Names the repository's scopes of one kind that Azure does not list.
+fn unseen(
+    visible: &BTreeSet<Scope>,
+    layout: Option<&Layout>,
+    kind: fn(&Scope) -> bool,
+) -> Option<Diagnostic> {
+    let missing: Vec<_> = layout?
+        .scopes()
+        .filter(|scope| kind(scope) && !visible.contains(scope))
+        .collect();
+    let message = format!(
+        "this identity does not see {} of the repository",
+        count(missing.len(), "scope")
+    );
+    let problem = Diagnostic::error("no-access", message).with_hint(
+        "give it a role there; a scope that is gone, or that a push will create, needs none",
+    );
+    (!missing.is_empty()).then(|| {
+        missing
+            .into_iter()
+            .take(MOST_LISTED)
+            .fold(problem, Diagnostic::with_note)
+    })
+}
+
+async fn resource_graph(client: &Client, visible: &BTreeSet<Scope>) -> Result<String, Diagnostic> {
+    let scope = match visible.last() {
+        Some(Scope::ManagementGroup(name)) => GraphScope::ManagementGroups(vec![name.clone()]),
+        last => GraphScope::Subscriptions(
+            last.and_then(Scope::subscription)
+                .cloned()
+                .into_iter()
+                .collect(),
+        ),
+    };
+    let query = "resourcecontainers | where type =~ 'microsoft.resources/subscriptions' | project id | order by id asc";
+    match client
+        .graph(
+            &GraphQuery {
+                query: query.to_owned(),
+                scope,
+            },
+            drop,
+        )
+        .await
+    {
+        Ok(_) => Ok("answers queries".to_owned()),
+        Err(error) => Err(error.diagnostic(
+            "no-access",
+            "cannot query Resource Graph, which `pull` and `drift` use",
+        )),
+    }
+}
+
+/// The visible scope whose folder is nearest the top.
+fn highest<'a>(layout: &'a Layout, visible: &BTreeSet<Scope>) -> Option<&'a Scope> {
+    let depth = |scope: &Scope| {
+        layout
+            .folders_of(scope)
+            .iter()
+            .map(|folder| folder.as_str().matches('/').count())
+            .min()
+    };
+    // Few identities may deploy to the root group itself, and few repositories do.
+    let is_root = |scope: &Scope| {
+        layout
+            .tenant_id()
+            .is_some_and(|root| *scope == Scope::ManagementGroup(root))
+    };
+    layout
+        .scopes()
+        .filter(|scope| visible.contains(scope))
+        .min_by_key(|scope| (is_root(scope), depth(scope)))
+}
+
+/// Previews an empty template, which shows that the identity can do more than read.
+async fn what_if(
+    client: &Client,
+    scope: &Scope,
+    settings: &Settings,
+) -> Result<String, Diagnostic> {
+    let deployment = Deployment {
+        scope: scope.clone(),
+        name: "azsync-doctor".to_owned(),
+        location: settings.default_deployment_region.clone(),
+        template: json!({
+            "$schema": "https://schema.management.azure.com/schemas/2019-04-01/deploymentTemplate.json#",
+            "contentVersion": "1.0.0.0",
+            "resources": [],
+        }),
+        parameters: Map::new(),
+    };
+    match client.what_if(&deployment).await {
+        Ok(_) => Ok(format!("allowed at {scope}")),
+        Err(error) => Err(error.diagnostic(
+            "no-access",
+            format!("cannot preview a deployment at {scope}, which only `push` needs"),
+        )),
+    }
+}
+
+struct Findings {
+    checks: Vec<Check>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Findings {
+    fn new() -> Self {
+        let unreached = |name| Check {
+            name,
+            status: CheckStatus::Skipped,
+            detail: "needs an earlier check".to_owned(),
+        };
+        Self {
+            checks: CHECKS.map(unreached).into(),
+            diagnostics: Vec::new(),
+        }
+    }
+
+    /// Notes how a check went, and hands on what it found.
+    fn record<T>(
+        &mut self,
+        name: &str,
+        result: Result<T, Diagnostic>,
+        describe: impl FnOnce(&T) -> String,
+    ) -> Option<T> {
+        match result {
+            Ok(found) => {
+                self.set(name, CheckStatus::Passed, describe(&found));
+                Some(found)
+            }
+            Err(problem) => self.fail(name, vec![problem]),
+        }
+    }
+
+    /// Fails a check if any of `problems` is an error.
+    fn fail<T>(&mut self, name: &str, problems: Vec<Diagnostic>) -> Option<T> {
+        if let Some(error) = problems.iter().find(|problem| problem.is_error()) {
+            self.set(name, CheckStatus::Failed, &error.message);
+        }
+        self.diagnostics.extend(problems);
+        None
+    }
+
+    fn set(&mut self, name: &str, status: CheckStatus, detail: impl Into<String>) {
+        let check = self
+            .checks
+            .iter_mut()
+            .find(|check| check.name == name)
+            .expect("every check is listed");
+        (check.status, check.detail) = (status, detail.into());
+    }
+}
