@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::json;
+use crate::{catalog, json};
 
 /// One property that differs. A side that lacks it is null.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -21,6 +21,68 @@ pub fn properties(before: &Value, after: &Value) -> Vec<Property> {
     let mut found = Vec::new();
     compare("", Some(before), Some(after), &mut found);
     found
+}
+
+/// The known values that a template declares and a live resource does not have.
+///
+/// What Azure adds does not count: a default, a read-only field, or a named item of a list.
+pub fn unmet(resource_type: &str, declared: &Value, live: &Value) -> Vec<Property> {
+    let mut found = Vec::new();
+    // The other members of a declaration, such as `scope` and `copy`, only steer the deployment.
+    for member in [
+        "extendedLocation",
+        "identity",
+        "kind",
+        "location",
+        "plan",
+        "properties",
+        "sku",
+        "tags",
+        "zones",
+    ] {
+        if let Some(value) = json::get(declared, &[member]) {
+            look_for(member, value, json::get(live, &[member]), &mut found);
+        }
+    }
+    found.retain(|property| !catalog::is_read_only(resource_type, &property.path));
+    found
+}
+
+/// Whether Azure's spelling of a value is just another one: `West Europe`, `Enabled`, `"80"`.
+pub fn means_the_same(path: &str, one: &Value, other: &Value) -> bool {
+    let text = |value: &Value| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned)
+    };
+    let (a, b) = (text(one), text(other));
+    let plain = |text: &str| text.to_lowercase().replace(' ', "");
+    let identity = |text: &str| text.parse().ok().map(|id| catalog::identity(&id));
+    a == b
+        || path.to_lowercase().ends_with("location") && plain(&a) == plain(&b)
+        || identity(&a).is_some_and(|id| Some(id) == identity(&b))
+        || one
+            .as_f64()
+            .is_some_and(|number| one.is_f64() != other.is_f64() && Some(number) == other.as_f64())
+}
+
+/// The value at a path such as `properties.subnets[0].name`, or the text or unknown value that stands in its way.
+pub fn nearest<'v>(body: &'v Value, path: &str) -> Option<&'v Value> {
+    let path = path.trim_start_matches('.');
+    match body {
+        _ if path.is_empty() || json::is_unknown(body) => Some(body),
+        Value::Array(items) => {
+            let (index, rest) = path.strip_prefix('[')?.split_once(']')?;
+            nearest(items.get(index.parse::<usize>().ok()?)?, rest)
+        }
+        // A key may itself hold dots.
+        Value::Object(members) => members.iter().find_map(|(key, value)| {
+            let (start, rest) = path.split_at_checked(key.len())?;
+            (start.eq_ignore_ascii_case(key) && (rest.is_empty() || rest.starts_with(['.', '['])))
+                .then(|| nearest(value, rest))?
+        }),
+        _ => Some(body),
+    }
 }
 
 /// The path of a member of the object at `path`.
@@ -82,6 +144,56 @@ fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, found: &mu
     }
 }
 
+fn look_for(path: &str, declared: &Value, live: Option<&Value>, found: &mut Vec<Property>) {
+    let live = live.filter(|live| !live.is_null());
+    match (declared, live) {
+        _ if declared.is_null() || json::is_unknown(declared) || declared == json::MASK => {}
+        (Value::Object(members), None | Some(Value::Object(_))) => {
+            for (key, value) in members {
+                let counterpart =
+                    live.and_then(|live| live.get(key).or_else(|| json::get(live, &[key])));
+                look_for(&member_path(path, key), value, counterpart, found);
+            }
+        }
+        (Value::Array(items), Some(Value::Array(others)))
+            if by_name(items).is_some_and(|named| !named.is_empty()) =>
+        {
+            for (index, item) in items.iter().enumerate() {
+                let name = |item: &Value| json::get_str(item, &["name"]).map(str::to_lowercase);
+                let path = format!("{path}[{index}]");
+                match others.iter().find(|other| name(other) == name(item)) {
+                    Some(other) => look_for(&path, item, Some(other), found),
+                    None => found.push(Property {
+                        path,
+                        before: Some(item.clone()),
+                        after: None,
+                    }),
+                }
+            }
+        }
+        (Value::Array(items), Some(Value::Array(others))) if items.len() == others.len() => {
+            for (index, (item, other)) in items.iter().zip(others).enumerate() {
+                look_for(&format!("{path}[{index}]"), item, Some(other), found);
+            }
+        }
+        // Named items in an empty list may be children that are declared on their own.
+        (Value::Array(items), Some(Value::Array(others)))
+            if items.is_empty() && by_name(others).is_some() => {}
+        (Value::Array(items), None) if items.is_empty() => {}
+        (Value::String(text), None) if text.is_empty() => {}
+        (_, Some(live)) if means_the_same(path, declared, live) => {}
+        // Azure has its own letter case for the values of its enumerations, and keeps that of a tag.
+        (Value::String(a), Some(Value::String(b)))
+            if a.eq_ignore_ascii_case(b) && !path.split('.').any(catalog::holds_user_data) => {}
+        _ if !json::is_known(declared) => {}
+        _ => found.push(Property {
+            path: path.to_owned(),
+            before: Some(declared.clone()),
+            after: live.cloned(),
+        }),
+    }
+}
+
 /// The items by their `name`, if each has one of its own.
 fn by_name(items: &[Value]) -> Option<Map<String, Value>> {
     let named = items
@@ -130,6 +242,40 @@ mod tests {
             paths(rules(&["a", "b"]), rules(&["b", "a"])),
             ["rules[0].name", "rules[1].name"]
         );
+    }
+
+    #[test]
+    fn what_azure_adds_or_respells_is_not_unmet() {
+        let declared = json!({"location": "West Europe", "tags": {"env": "Prod", "gone": "x"}, "properties": {
+            "etag": "old", "access": "allow", "port": "80", "key": json::MASK, "peer": json::unknown(), "none": [],
+            "rules": [{"name": "a", "priority": 100}, {"name": "b"}]}});
+        let live = json!({"location": "westeurope", "tags": {"env": "prod", "added": "x"}, "properties": {
+            "etag": "new", "access": "Allow", "port": 80, "key": "k", "default": true,
+            "rules": [{"name": "other"}, {"name": "A", "priority": 200}]}});
+        let paths: Vec<_> = unmet("A.B/c", &declared, &live)
+            .into_iter()
+            .map(|property| property.path)
+            .collect();
+        assert_eq!(
+            paths,
+            [
+                "properties.rules[0].priority",
+                "properties.rules[1]",
+                "tags.env",
+                "tags.gone"
+            ]
+        );
+    }
+
+    #[test]
+    fn a_path_leads_through_dotted_keys_and_stops_at_a_mask() {
+        let body = json!({"tags": {"a.b": "x"}, "properties": {"list": [{"all": json::MASK}]}});
+        assert_eq!(nearest(&body, "tags.a.b"), Some(&json!("x")));
+        assert_eq!(
+            nearest(&body, "Properties.list[0].all.inner"),
+            Some(&json!(json::MASK))
+        );
+        assert_eq!(nearest(&body, "properties.list[1]"), None);
     }
 
     #[test]

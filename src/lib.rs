@@ -14,9 +14,12 @@ mod id;
 mod json;
 mod layout;
 mod path;
+mod plan;
+mod push;
 mod report;
 mod sandbox;
 mod settings;
 mod template;
+mod tenant;
 
 pub use cli::run;

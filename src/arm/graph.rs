@@ -22,6 +22,8 @@ pub struct GraphQuery {
 /// Where a query looks. Whatever the caller cannot read there is left out silently.
 #[derive(Clone, Debug)]
 pub enum GraphScope {
+    /// All that the caller can read, also in tenants that delegate to it.
+    Everywhere,
     /// These groups and all below them.
     ManagementGroups(Vec<Name>),
     /// Any number of subscriptions. With none, nothing is asked.
@@ -59,11 +61,16 @@ impl Client {
         query: &GraphQuery,
         mut on_rows: impl FnMut(Vec<Value>),
     ) -> Result<GraphSummary, Error> {
+        let mut tally = Tally::default();
         let (key, names) = match &query.scope {
+            GraphScope::Everywhere => {
+                let mut pages = Pages::new(self, json!({ "query": query.query }));
+                let complete = pages.read_all(&mut tally, &mut on_rows).await?;
+                return Ok(GraphSummary { complete });
+            }
             GraphScope::ManagementGroups(names) => ("managementGroups", names),
             GraphScope::Subscriptions(names) => ("subscriptions", names),
         };
-        let mut tally = Tally::default();
         let mut complete = true;
         for names in names.chunks(MOST_SCOPES) {
             let names: Vec<String> = names.iter().map(Name::to_string).collect();

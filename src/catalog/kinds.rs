@@ -1,6 +1,9 @@
 //! The types that azsync treats specially, and the order in which they are deleted.
 
+use serde_json::Value;
+
 use crate::id::ResourceId;
+use crate::json;
 
 pub const DEPLOYMENT: &str = "Microsoft.Resources/deployments";
 pub const LOCK: &str = "Microsoft.Authorization/locks";
@@ -80,4 +83,45 @@ pub fn identity(id: &ResourceId) -> ResourceId {
         .is_type(ROLE_DEFINITION)
         .then(|| ResourceId::below("/", ROLE_DEFINITION, id.name()).ok());
     role.flatten().unwrap_or_else(|| id.clone())
+}
+
+/// Whether the id is of a lock, or of a policy or role object.
+pub fn is_governance(id: &ResourceId) -> bool {
+    id.resource_type()
+        .to_lowercase()
+        .starts_with("microsoft.authorization/")
+}
+
+/// Whether the type is an operation written as a resource: there is nothing to read back or delete.
+pub fn is_operation(id: &ResourceId) -> bool {
+    const OPERATIONS: [&str; 9] = [
+        "Microsoft.Authorization/roleAssignmentScheduleRequests",
+        "Microsoft.Authorization/roleEligibilityScheduleRequests",
+        "Microsoft.KeyVault/vaults/accessPolicies",
+        "Microsoft.Resources/tags",
+        "Microsoft.Sql/servers/databases/extensions",
+        "Microsoft.Web/sites/config",
+        "Microsoft.Web/sites/extensions",
+        "Microsoft.Web/sites/slots/config",
+        "Microsoft.Web/sites/slots/extensions",
+    ];
+    OPERATIONS.iter().any(|kind| id.is_type(kind))
+}
+
+/// The hierarchy is never deleted: taking a subscription out of its group strips it of its policy.
+pub fn is_ever_deleted(id: &ResourceId) -> bool {
+    let hierarchy = [
+        MANAGEMENT_GROUP,
+        SUBSCRIPTION_LINK,
+        "Microsoft.Subscription/aliases",
+    ];
+    !is_operation(id) && !hierarchy.iter().any(|kind| id.is_type(kind))
+}
+
+/// Whether deploying a resource gives it a principal in the directory.
+pub fn has_principal(resource_type: Option<&str>, body: &Value) -> bool {
+    resource_type.is_some_and(|kind| {
+        kind.eq_ignore_ascii_case("Microsoft.ManagedIdentity/userAssignedIdentities")
+    }) || json::get_str(body, &["identity", "type"])
+        .is_some_and(|kind| kind.to_lowercase().contains("systemassigned"))
 }

@@ -37,6 +37,8 @@ impl Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Deploy what changed in git, and delete what was removed
+    Push(super::push::Args),
     /// Check the repository, settings, Bicep, sign-in and access
     Doctor,
     /// Serve a local stand-in for Azure, and print its address

@@ -6,6 +6,7 @@ mod context;
 mod doctor;
 mod output;
 mod progress;
+mod push;
 mod runner;
 mod sandbox;
 mod signals;
@@ -115,6 +116,7 @@ async fn perform(name: &'static str, command: Command, context: &Context) -> Rep
 
 async fn dispatch(command: Command, context: &Context) -> Report {
     match command {
+        Command::Push(args) => push::run(args, context).await,
         Command::Doctor => doctor::run(context).await,
         Command::Sandbox(args) => sandbox::run(args, context).await,
         Command::Completions(args) => completions::run(&args),

@@ -29,6 +29,7 @@ pub struct Ledger {
 #[derive(Default)]
 struct Journal {
     attempts: Vec<CommitId>,
+    first_base: Option<String>,
     /// Resource ids, each with the Unix time of its last write.
     writes: BTreeMap<String, i64>,
 }
@@ -36,6 +37,9 @@ struct Journal {
 #[derive(Serialize, Deserialize)]
 struct WritesFile {
     version: u32,
+    /// Until a push succeeds, the base of the first one: a commit, or empty for the empty tree.
+    #[serde(default, rename = "firstBase", skip_serializing_if = "Option::is_none")]
+    first_base: Option<String>,
     writes: BTreeMap<String, i64>,
 }
 
@@ -68,6 +72,24 @@ impl Ledger {
         self.repo.reference(&self.deployed_ref)
     }
 
+    /// While nothing is deployed, keeps the base of the first push, so that its failure loses nothing.
+    pub fn hold_base(&self, base: Option<CommitId>) -> Result<(), Error> {
+        let journal = self.journal()?;
+        if self.deployed()?.is_some() || journal.first_base.is_some() {
+            return Ok(());
+        }
+        let first_base = Some(base.map(|base| base.to_string()).unwrap_or_default());
+        self.save(Journal {
+            first_base,
+            ..journal
+        })
+    }
+
+    /// The base that is held, as a revision. The empty text is the empty tree.
+    pub(super) fn held_base(&self) -> Result<Option<String>, Error> {
+        Ok(self.journal()?.first_base)
+    }
+
     /// Notes that a push of `head` is about to write to Azure.
     pub fn begin(&self, head: CommitId) -> Result<(), Error> {
         let mut journal = self.journal()?;
@@ -87,11 +109,12 @@ impl Ledger {
         self.repo
             .git()
             .reference(&self.deployed_ref, head.0, true, "azsync push")?;
-        if journal.attempts.is_empty() {
+        if journal.attempts.is_empty() && journal.first_base.is_none() {
             return Ok(());
         }
         self.save(Journal {
             attempts: Vec::new(),
+            first_base: None,
             ..journal
         })
     }
@@ -148,6 +171,7 @@ impl Ledger {
             .ok_or_else(unknown)?;
         Ok(Journal {
             attempts: commit.parent_ids().map(CommitId).collect(),
+            first_base: file.first_base,
             writes: file.writes,
         })
     }
@@ -156,6 +180,7 @@ impl Ledger {
         let git = self.repo.git();
         let file = WritesFile {
             version: WRITES_VERSION,
+            first_base: journal.first_base,
             writes: journal.writes,
         };
         let bytes = serde_json::to_vec_pretty(&file).expect("text keys and numbers are valid JSON");

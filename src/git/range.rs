@@ -44,7 +44,10 @@ impl Repo {
             }
             (Some(tip), None) => match ledger.deployed()? {
                 Some(deployed) => self.deployed_base(deployed, tip, wanted.dry_run)?,
-                None => self.first_base(tip, is_edited())?,
+                None => match self.held_base(ledger, tip)? {
+                    Some(held) => held,
+                    None => self.first_base(tip, is_edited())?,
+                },
             },
         };
         range.base_tree = match tip {
@@ -120,6 +123,23 @@ impl Repo {
             }
             _ => Err(Error::Diverged { head, deployed }),
         }
+    }
+
+    /// The base of a first push that failed, unless history has been rewritten since.
+    fn held_base(&self, ledger: &Ledger, tip: CommitId) -> Result<Option<Base>, Error> {
+        const REASON: &str = "the base of the first push, which did not finish";
+        Ok(
+            match ledger
+                .held_base()?
+                .as_deref()
+                .map(|held| (held, self.resolve(held)))
+            {
+                Some(("", _)) => Some((None, REASON)),
+                Some((_, Ok(held))) => self.merge_base(held, tip)?.map(|base| (Some(base), REASON)),
+                Some((_, Err(Error::Shallow))) => return Err(Error::Shallow),
+                Some((_, Err(_))) | None => None,
+            },
+        )
     }
 
     /// The base while nothing is known to be deployed.

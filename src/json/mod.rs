@@ -31,6 +31,16 @@ pub fn is_known(value: &Value) -> bool {
     }
 }
 
+/// Whether any part of the value is masked.
+pub fn holds_secret(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text == MASK,
+        Value::Array(items) => items.iter().any(holds_secret),
+        Value::Object(members) => members.values().any(holds_secret),
+        Value::Null | Value::Bool(_) | Value::Number(_) => false,
+    }
+}
+
 /// A member by its name in any letter case, with the name as spelled. Of several, the last wins.
 pub fn entry<'a>(object: &'a Map<String, Value>, name: &str) -> Option<(&'a String, &'a Value)> {
     object

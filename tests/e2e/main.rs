@@ -1,5 +1,6 @@
 //! Whole commands, run against a temporary git repository and the sandbox on loopback.
 
+mod azops_cases;
 mod serving;
 mod support;
 mod usage;

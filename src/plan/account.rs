@@ -1,0 +1,70 @@
+//! What became of each changed file. Nothing is silent: a file ends in a step, a skip or an error.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::skip::Skip;
+use super::source::Unit;
+use crate::diagnostic::Diagnostic;
+use crate::path::RepoPath;
+use crate::report::Skipped;
+
+#[derive(Default)]
+pub struct Account {
+    /// Files that a step or an error answers for.
+    answered: BTreeSet<RepoPath>,
+    skips: BTreeMap<RepoPath, Skip>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Account {
+    pub fn answer<'p>(&mut self, files: impl IntoIterator<Item = &'p RepoPath>) {
+        self.answered.extend(files.into_iter().cloned());
+    }
+
+    /// Gives the reason for a skip. The first one stands, and only if no step answers for the file.
+    pub fn skip(&mut self, file: &RepoPath, skip: Skip) {
+        self.skips.entry(file.clone()).or_insert(skip);
+    }
+
+    pub fn skip_unit(&mut self, unit: &Unit, skip: Skip) {
+        unit.files().for_each(|file| self.skip(file, skip));
+    }
+
+    pub fn skip_with_warning(&mut self, file: &RepoPath, skip: Skip, hint: impl std::fmt::Display) {
+        self.skip(file, skip);
+        self.report([skip.warning(file, hint)]);
+    }
+
+    pub fn report(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
+        self.diagnostics.extend(diagnostics);
+    }
+
+    pub fn covers(&self, file: &RepoPath) -> bool {
+        self.answered.contains(file) || self.skips.contains_key(file)
+    }
+
+    /// The skips of files that changed, or that a change should have reached, and each diagnostic once.
+    pub fn close(mut self, changed: &BTreeSet<RepoPath>) -> (Vec<Skipped>, Vec<Diagnostic>) {
+        self.skips.retain(|file, skip| {
+            !self.answered.contains(file)
+                && (changed.contains(file) || *skip == Skip::ParametersUnchanged)
+        });
+        let place = |diagnostic: &Diagnostic| {
+            (
+                diagnostic.severity,
+                diagnostic.path.clone(),
+                diagnostic.line,
+                diagnostic.message.clone(),
+            )
+        };
+        self.diagnostics.sort_by_cached_key(place);
+        self.diagnostics.dedup();
+        (
+            self.skips
+                .iter()
+                .map(|(file, skip)| skip.of(file))
+                .collect(),
+            self.diagnostics,
+        )
+    }
+}

@@ -1,0 +1,135 @@
+//! Which parameter file belongs to which template. Names alone decide, as in AzOps.
+
+use std::collections::BTreeMap;
+
+use super::stem_key;
+use crate::id::{Name, Scope};
+use crate::layout::{self, FileKind, Language};
+use crate::path::RepoPath;
+use crate::settings::Settings;
+
+/// What one deployment is made from. It has a template, a parameter file or both.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Unit {
+    /// None for a parameter file that has no template.
+    pub template: Option<RepoPath>,
+    pub parameters: Option<RepoPath>,
+    /// The parameter file is one of several for its template: `t.x1.parameters.json`.
+    pub variant: bool,
+    /// The scope of its folder.
+    pub folder: Scope,
+}
+
+impl Unit {
+    pub fn files(&self) -> impl Iterator<Item = &RepoPath> {
+        self.template.iter().chain(&self.parameters)
+    }
+
+    /// The file that the unit goes by, and that its deployment is named after.
+    pub fn path(&self) -> &RepoPath {
+        let own_parameters = self.parameters.as_ref().filter(|_| self.variant);
+        own_parameters
+            .or(self.files().next())
+            .expect("a unit has a file")
+    }
+
+    /// Whether the two are one template in two languages: `t.bicep` and the `t.json` built from it.
+    pub fn is_twin_of(&self, other: &Self) -> bool {
+        let (own, other) = (self.path(), other.path());
+        own != other
+            && own.folder() == other.folder()
+            && stem_key(layout::stem(own)) == stem_key(layout::stem(other))
+    }
+}
+
+/// The files that share a stem.
+#[derive(Default)]
+struct Namesakes<'a> {
+    templates: Vec<(Language, &'a RepoPath)>,
+    json_parameters: Option<&'a RepoPath>,
+    bicep_parameters: Option<&'a RepoPath>,
+}
+
+impl<'a> Namesakes<'a> {
+    /// AzOps compiles a `.bicepparam` over the JSON parameter file, so that one wins.
+    fn parameters_for(&self, language: Language) -> Option<&'a RepoPath> {
+        match language {
+            Language::Json => self.json_parameters,
+            Language::Bicep => self.bicep_parameters.or(self.json_parameters),
+        }
+    }
+}
+
+/// The units among the files of one folder.
+pub fn pair(files: &[&RepoPath], folder: &Scope, settings: &Settings) -> Vec<Unit> {
+    let mut stems = BTreeMap::<Name, Namesakes>::new();
+    for &file in files {
+        let namesakes = stems.entry(stem_key(layout::stem(file))).or_default();
+        match layout::classify(file) {
+            FileKind::Template(language) => namesakes.templates.push((language, file)),
+            // `new-subscription.json` is a template if its content says so; loading finds out.
+            FileKind::Subscription => namesakes.templates.push((Language::Json, file)),
+            FileKind::Parameters(Language::Json) => namesakes.json_parameters = Some(file),
+            FileKind::Parameters(Language::Bicep) => namesakes.bicep_parameters = Some(file),
+            FileKind::Stack
+            | FileKind::Order
+            | FileKind::Features
+            | FileKind::Providers
+            | FileKind::Other => {}
+        }
+    }
+    let unit = |template: Option<&RepoPath>, parameters: Option<&RepoPath>, variant| Unit {
+        template: template.cloned(),
+        parameters: parameters.cloned(),
+        variant,
+        folder: folder.clone(),
+    };
+    let mut units = Vec::new();
+    for (stem, own) in &stems {
+        for &(language, template) in &own.templates {
+            units.push(unit(Some(template), own.parameters_for(language), false));
+        }
+        if !own.templates.is_empty() {
+            continue;
+        }
+        match variant_of(stem, settings)
+            .and_then(|base| stems.get(&base))
+            .filter(|base| !base.templates.is_empty())
+        {
+            Some(base) => {
+                units.extend((base.templates.iter()).filter_map(|&(language, template)| {
+                    Some(unit(
+                        Some(template),
+                        Some(own.parameters_for(language)?),
+                        true,
+                    ))
+                }))
+            }
+            None => units.extend(
+                own.json_parameters
+                    .map(|lone| unit(None, Some(lone), false)),
+            ),
+        }
+    }
+    if settings.deploy_all_multiple_template_parameter_files {
+        // The `.x` files then stand for the template: it is not also deployed with its defaults.
+        let varied: Vec<_> = units
+            .iter()
+            .filter(|unit| unit.variant)
+            .map(|unit| unit.template.clone())
+            .collect();
+        units.retain(|unit| unit.parameters.is_some() || !varied.contains(&unit.template));
+    }
+    units
+}
+
+/// The stem of the template that `t.<part>` varies. The part need only contain the suffix.
+fn variant_of(stem: &Name, settings: &Settings) -> Option<Name> {
+    let letters = settings
+        .multiple_template_parameter_file_suffix
+        .trim_start_matches('.')
+        .to_lowercase();
+    let (template, part) = stem.key().rsplit_once('.')?;
+    (settings.allow_multiple_template_parameter_files && part.contains(&letters))
+        .then(|| template.into())
+}

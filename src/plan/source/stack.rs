@@ -1,0 +1,121 @@
+//! Deployment stack files: which one governs a unit, and what it asks for.
+
+use serde_json::Value;
+
+use super::{Source, Unit, stem_key};
+use crate::arm::{DenyMode, StackOptions, Unmanage};
+use crate::diagnostic::Diagnostic;
+use crate::id::Scope;
+use crate::json::{self, Document};
+use crate::layout::{self, FileKind};
+use crate::path::RepoPath;
+
+impl Source<'_> {
+    /// The first stack file that does not exclude the unit: that of its `.x` parameter file,
+    /// of its template, then of its folder. A broken one governs, so that it is reported.
+    pub fn stack_file(&self, unit: &Unit) -> Option<RepoPath> {
+        let template = unit
+            .template
+            .as_ref()
+            .filter(|_| unit.folder != Scope::Tenant)?;
+        let folder = template.folder();
+        let stacks: Vec<_> = self
+            .tree
+            .files_in(&folder)
+            .filter(|file| layout::classify(file) == FileKind::Stack)
+            .collect();
+        let found = [layout::stem(unit.path()), layout::stem(template), ""]
+            .into_iter()
+            .filter_map(|stem| {
+                stacks
+                    .iter()
+                    .find(|file| stem_key(layout::stem(file)) == stem_key(stem))
+            })
+            .find(|file| {
+                !self
+                    .document(file)
+                    .is_ok_and(|document| excludes(&document.value, unit))
+            })?;
+        (!self.is_generated(unit)).then(|| (*found).clone())
+    }
+}
+
+/// `.json` and `.bicep` stand for each other in `excludedAzOpsFiles`.
+fn excludes(stack: &Value, unit: &Unit) -> bool {
+    let own = |name: &RepoPath| {
+        let file = match layout::classify(name) {
+            FileKind::Parameters(_) => unit.parameters.as_ref(),
+            _ => unit.template.as_ref(),
+        };
+        file.is_some_and(|file| stem_key(layout::stem(file)) == stem_key(layout::stem(name)))
+    };
+    texts(stack, "excludedAzOpsFiles")
+        .iter()
+        .filter_map(|name| RepoPath::new(name).ok())
+        .any(|name| own(&name))
+}
+
+pub fn options(file: &Document) -> Result<StackOptions, Diagnostic> {
+    let unmanage = [
+        ("detachAll", Unmanage::DetachAll),
+        ("deleteResources", Unmanage::DeleteResources),
+        ("deleteAll", Unmanage::DeleteAll),
+    ];
+    let deny = [
+        ("none", DenyMode::None),
+        ("denyDelete", DenyMode::DenyDelete),
+        ("denyWriteAndDelete", DenyMode::DenyWriteAndDelete),
+    ];
+    let flag = |key| choice(file, key, &[("false", false), ("true", true)], Some(false));
+    Ok(StackOptions {
+        on_unmanage: choice(file, "actionOnUnmanage", &unmanage, None)?,
+        deny: choice(file, "denySettingsMode", &deny, Some(DenyMode::None))?,
+        excluded_principals: texts(&file.value, "denySettingsExcludedPrincipal"),
+        excluded_actions: texts(&file.value, "denySettingsExcludedAction"),
+        apply_to_child_scopes: flag("denySettingsApplyToChildScopes")?,
+        bypass_out_of_sync: flag("bypassStackOutOfSyncError")?,
+    })
+}
+
+fn choice<T: Copy>(
+    file: &Document,
+    key: &str,
+    choices: &[(&str, T)],
+    default: Option<T>,
+) -> Result<T, Diagnostic> {
+    let chosen = match json::get(&file.value, &[key]) {
+        None | Some(Value::Null) => default,
+        Some(value) => {
+            let text = value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned);
+            choices
+                .iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case(&text))
+                .map(|(_, choice)| *choice)
+        }
+    };
+    chosen.ok_or_else(|| {
+        let names: Vec<_> = choices
+            .iter()
+            .map(|(name, _)| format!("`{name}`"))
+            .collect();
+        let problem = Diagnostic::error(
+            "invalid-stack-file",
+            format!("`{key}` is missing or has a value that stacks do not know"),
+        );
+        file.locate(
+            problem.with_hint(format!("set it to one of {}", names.join(", "))),
+            &json::pointer("", key),
+        )
+    })
+}
+
+/// A list of strings, or one string in its place.
+fn texts(stack: &Value, key: &str) -> Vec<String> {
+    let listed = json::items(stack, &[key]).iter().filter_map(Value::as_str);
+    listed
+        .chain(json::get_str(stack, &[key]).filter(|text| !text.is_empty()))
+        .map(str::to_owned)
+        .collect()
+}

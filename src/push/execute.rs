@@ -1,0 +1,214 @@
+//! One step's requests to Azure.
+
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
+use futures::future::try_join_all;
+use serde_json::{Map, Value};
+
+use super::{facts, verify};
+use crate::arm::{self, Client, FeatureState, Unmanage};
+use crate::catalog;
+use crate::diagnostic::Diagnostic;
+use crate::id::{Name, ResourceId, Scope};
+use crate::plan::{self, Deletion, Deploy, Fresh, Registration, Step, Work};
+
+/// How long Azure may take to know everywhere what this push created.
+const REPLICATION: Duration = Duration::from_secs(10 * 60);
+
+/// A step that has ended. It failed if a diagnostic is an error.
+#[derive(Default)]
+pub struct Done {
+    /// What Azure says it wrote.
+    pub resources: Vec<ResourceId>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+pub async fn step(client: &Client, step: &Step) -> Done {
+    let result = match &step.work {
+        Work::Deploy(work) => deploy(client, work).await,
+        Work::Delete(deletion) => delete(client, deletion).await.map(|()| Done::default()),
+        Work::Register {
+            subscription,
+            registrations,
+        } => register(client, subscription, registrations).await,
+        Work::CreateSubscription { alias, properties } => {
+            create_subscription(client, alias, properties).await
+        }
+    };
+    let Done {
+        resources,
+        diagnostics,
+    } = result.unwrap_or_else(|problem| Done {
+        diagnostics: vec![problem],
+        ..Done::default()
+    });
+    Done {
+        resources,
+        diagnostics: diagnostics
+            .into_iter()
+            .map(|diagnostic| diagnostic.in_file(step.file()))
+            .collect(),
+    }
+}
+
+async fn deploy(client: &Client, deploy: &Deploy) -> Result<Done, Diagnostic> {
+    // Read again, as an earlier step may have changed the children since the plan was checked.
+    let deployment = plan::carry_over(deploy, &facts::parents(client, deploy).await?)?;
+    let send = || async {
+        match &deploy.loaded.stack {
+            Some((_, options)) => client.deploy_stack(&deployment, options).await,
+            None => client.deploy(&deployment).await,
+        }
+    };
+    let patience = ExponentialBuilder::new()
+        .with_max_delay(Duration::from_secs(20))
+        .without_max_times()
+        .with_total_delay(Some(REPLICATION));
+    let deployed = send
+        .retry(patience)
+        .when(|error| {
+            deploy
+                .fresh
+                .iter()
+                .any(|fresh| is_not_replicated(*fresh, error))
+        })
+        .await;
+    let deployed = deployed.map_err(|error| {
+        error.diagnostic(
+            "deployment-failed",
+            format!("`{}` failed at `{}`", deployment.name, deployment.scope),
+        )
+    })?;
+    let diagnostics = verify::read_back(client, &deploy.loaded, &deployed.resources).await;
+    Ok(Done {
+        resources: deployed.resources,
+        diagnostics,
+    })
+}
+
+/// Whether the error is how Azure says that it has not yet heard of something new.
+pub fn is_not_replicated(fresh: Fresh, error: &arm::Error) -> bool {
+    let codes: &[&str] = match fresh {
+        Fresh::ManagementGroup => &[
+            "AuthorizationFailed",
+            "LinkedAuthorizationFailed",
+            "ManagementGroupNotFound",
+        ],
+        Fresh::Definition => &[
+            "PolicyDefinitionNotFound",
+            "PolicySetDefinitionNotFound",
+            "RoleDefinitionDoesNotExist",
+        ],
+        Fresh::Principal => &["PrincipalNotFound"],
+    };
+    codes.iter().any(|code| error.has_code(code))
+}
+
+async fn delete(
+    client: &Client,
+    Deletion {
+        id,
+        api_version,
+        detach,
+        ..
+    }: &Deletion,
+) -> Result<(), Diagnostic> {
+    let deleted = async {
+        if !id.is_type(catalog::STACK) {
+            return client
+                .delete(
+                    id,
+                    &facts::api_version(client, id, api_version.as_deref()).await?,
+                )
+                .await;
+        }
+        let Some(stack) = client.stack(id).await? else {
+            return Ok(());
+        };
+        let action = if *detach {
+            Unmanage::DetachAll
+        } else {
+            stack.options.on_unmanage
+        };
+        client.delete_stack(id, action, false).await
+    };
+    deleted
+        .await
+        .map_err(|error| error.diagnostic("deletion-failed", format!("cannot delete `{id}`")))
+}
+
+async fn register(
+    client: &Client,
+    subscription: &Name,
+    registrations: &[Registration],
+) -> Result<Done, Diagnostic> {
+    let all = registrations.iter().map(|registration| async move {
+        let failed = |error: arm::Error, name: &str| {
+            error.diagnostic("registration-failed", format!("cannot register `{name}`"))
+        };
+        match registration {
+            Registration::Provider { namespace } => client
+                .register_provider(subscription, namespace)
+                .await
+                .map(|()| None)
+                .map_err(|error| failed(error, namespace)),
+            Registration::Feature { namespace, name } => {
+                let state = client
+                    .register_feature(subscription, namespace, name)
+                    .await
+                    .map_err(|error| failed(error, name))?;
+                let pending = Diagnostic::warning(
+                    "feature-pending",
+                    format!("the feature `{namespace}/{name}` waits for Microsoft's approval"),
+                );
+                Ok(matches!(state, FeatureState::Pending).then_some(pending))
+            }
+        }
+    });
+    Ok(Done {
+        diagnostics: try_join_all(all).await?.into_iter().flatten().collect(),
+        ..Done::default()
+    })
+}
+
+async fn create_subscription(
+    client: &Client,
+    alias: &str,
+    properties: &Map<String, Value>,
+) -> Result<Done, Diagnostic> {
+    let failed = |error: arm::Error| {
+        error.diagnostic(
+            "subscription-failed",
+            format!("cannot create the subscription `{alias}`"),
+        )
+    };
+    let name = properties
+        .get("displayName")
+        .and_then(Value::as_str)
+        .unwrap_or(alias);
+    if client
+        .subscriptions()
+        .await
+        .map_err(failed)?
+        .iter()
+        .any(|known| Name::new(&known.display_name) == Name::new(name))
+    {
+        let warning = Diagnostic::warning(
+            "subscription-exists",
+            format!("a subscription is already called `{name}`, so none was created"),
+        );
+        return Ok(Done {
+            diagnostics: vec![warning.with_hint("pull to get its folder, and remove this file")],
+            ..Done::default()
+        });
+    }
+    let created = client
+        .create_subscription(alias, &properties.clone().into())
+        .await
+        .map_err(failed)?;
+    Ok(Done {
+        resources: Scope::Subscription(created).id().into_iter().collect(),
+        ..Done::default()
+    })
+}

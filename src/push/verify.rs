@@ -1,0 +1,110 @@
+//! Reads back what a deployment declared. Azure's word that it succeeded is not enough.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use futures::future::join_all;
+
+use super::facts;
+use crate::arm::Client;
+use crate::diagnostic::Diagnostic;
+use crate::id::ResourceId;
+use crate::plan::Loaded;
+use crate::template::{Presence, Resource};
+use crate::{catalog, diff};
+
+/// How long a new resource may take to show, reads aside.
+const PATIENCE: Duration = Duration::from_secs(25);
+
+/// An error for each resource that is missing, and a warning for each that cannot be read or differs.
+///
+/// `reported` are the ids that Azure lists for the deployment: they stand in for those unknown offline.
+pub async fn read_back(
+    client: &Client,
+    loaded: &Loaded,
+    reported: &[ResourceId],
+) -> Vec<Diagnostic> {
+    let reported = reported
+        .iter()
+        .filter(|_| !loaded.expansion.is_complete())
+        .map(|id| (id, None));
+    let declared = loaded
+        .identified()
+        .filter(|(_, resource)| resource.presence == Presence::Deployed)
+        .map(|(id, resource)| (id, Some(resource)));
+    let expected: BTreeMap<_, _> = reported
+        .chain(declared)
+        .filter(|(id, _)| !catalog::is_operation(id))
+        .collect();
+    join_all(
+        expected
+            .into_iter()
+            .map(|(id, resource)| check(client, id, resource)),
+    )
+    .await
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+async fn check(
+    client: &Client,
+    id: &ResourceId,
+    declared: Option<&Resource>,
+) -> Option<Diagnostic> {
+    let pauses = ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(250))
+        .with_max_delay(Duration::from_secs(3));
+    let mut pauses = pauses
+        .without_max_times()
+        .with_total_delay(Some(PATIENCE))
+        .build();
+    let live = loop {
+        match facts::read(
+            client,
+            id,
+            declared.and_then(|resource| resource.api_version.as_deref()),
+        )
+        .await
+        {
+            Ok(Some(live)) => break live,
+            Ok(None) => match pauses.next() {
+                Some(pause) => tokio::time::sleep(pause).await,
+                None => {
+                    let problem = Diagnostic::error(
+                        "not-deployed",
+                        format!("Azure reported success, but `{id}` is not there"),
+                    );
+                    return Some(problem.with_hint("look for a policy or process that removes it, then run `azsync push` again"));
+                }
+            },
+            Err(error) => {
+                let unread = error.diagnostic(
+                    "not-verified",
+                    format!("`{id}` was deployed, but cannot be read back"),
+                );
+                return Some(unread.with_severity(crate::diagnostic::Severity::Warning));
+            }
+        }
+    };
+    // Azure does not return what is write-only, so only a value that it has counts.
+    let mut differing = diff::unmet(&id.resource_type(), &declared?.body, &live);
+    differing.retain(|property| property.after.is_some());
+    let paths: Vec<_> = differing
+        .iter()
+        .take(5)
+        .map(|property| format!("`{}`", property.path))
+        .collect();
+    let warning = Diagnostic::warning(
+        "differs-after-deployment",
+        format!(
+            "Azure holds other values for `{id}` than were sent: {}",
+            paths.join(", ")
+        ),
+    );
+    (!paths.is_empty()).then(|| {
+        warning
+            .with_hint("a policy or the resource provider changed them; `azsync drift` shows how")
+    })
+}
