@@ -1,0 +1,53 @@
+//! Keeps a run out of a tenant that the tree does not describe.
+
+use std::collections::BTreeSet;
+
+use crate::arm::{self, Client};
+use crate::diagnostic::Diagnostic;
+use crate::id::{Name, Scope};
+use crate::layout::Layout;
+
+/// Refuses a sign-in to another tenant than the tree's, naming both.
+///
+/// A tree without the root group does not name its tenant, so it goes by its subscriptions: one of
+/// them must be visible. Management groups do not tell, as two tenants often use the same names.
+pub async fn check(layout: &Layout, client: &Client) -> Result<(), Diagnostic> {
+    let expected = layout.tenant_id();
+    let subscriptions: BTreeSet<_> = layout.scopes().filter_map(Scope::subscription).collect();
+    if expected.is_none() && subscriptions.is_empty() {
+        return Ok(());
+    }
+    let actual = client.tenant_id().await.map_err(unreadable)?;
+    let described = match (expected, &actual, subscriptions.first()) {
+        (Some(expected), Some(actual), _) if expected == *actual => return Ok(()),
+        (Some(expected), Some(_), _) | (Some(expected), None, None) => format!("tenant {expected}"),
+        (None, _, None) => return Ok(()),
+        (_, _, Some(first)) => {
+            let visible = client.subscriptions().await.map_err(unreadable)?;
+            if visible.iter().any(|one| subscriptions.contains(&one.id)) {
+                return Ok(());
+            }
+            format!("the tenant of subscription {first}")
+        }
+    };
+    Err(mismatch(&described, actual.as_ref()))
+}
+
+fn mismatch(described: &str, actual: Option<&Name>) -> Diagnostic {
+    let signed_in = match actual {
+        Some(tenant) => format!("you are signed in to tenant {tenant}"),
+        None => "this sign-in can see none of it".to_owned(),
+    };
+    Diagnostic::error(
+        "wrong-tenant",
+        format!("the repository describes {described}, but {signed_in}"),
+    )
+    .with_hint("sign in to the repository's tenant, with an identity that can read it")
+}
+
+fn unreadable(error: arm::Error) -> Diagnostic {
+    error.diagnostic(
+        "read-failed",
+        "cannot tell which tenant you are signed in to",
+    )
+}
