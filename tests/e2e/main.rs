@@ -2,5 +2,6 @@
 
 mod azops_cases;
 mod serving;
+mod sign_in;
 mod support;
 mod usage;
