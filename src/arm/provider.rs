@@ -23,9 +23,9 @@ pub enum FeatureState {
     Pending,
 }
 
-/// For each namespace that has been asked about, the API version of each of its types.
+/// For each namespace that has been asked about, the API versions of each of its types.
 /// All keys are in lower case.
-pub type ApiVersions = Mutex<HashMap<String, Arc<OnceCell<HashMap<String, String>>>>>;
+pub type ApiVersions = Mutex<HashMap<String, Arc<OnceCell<HashMap<String, Vec<String>>>>>>;
 
 const PROVIDERS_VERSION: &str = "2025-04-01";
 const REGISTRATION_LIMIT: Duration = Duration::from_secs(60 * 60);
@@ -34,8 +34,13 @@ impl Client {
     /// The newest stable API version of a type such as `Microsoft.Network/virtualNetworks/subnets`,
     /// else its newest preview. A child type that is not listed takes its parent's.
     pub async fn api_version(&self, resource_type: &str) -> Result<Option<String>, Error> {
+        Ok(self.api_versions(resource_type).await?.into_iter().next())
+    }
+
+    /// Every API version of a type, the one that [`Self::api_version`] gives first.
+    pub async fn api_versions(&self, resource_type: &str) -> Result<Vec<String>, Error> {
         let Some((namespace, name)) = resource_type.split_once('/') else {
-            return Ok(None);
+            return Ok(Vec::new());
         };
         let cell = Arc::clone(
             lock(&self.api_versions)
@@ -48,7 +53,10 @@ impl Client {
         let name = name.to_ascii_lowercase();
         let mut lineage =
             std::iter::successors(Some(name.as_str()), |name| Some(name.rsplit_once('/')?.0));
-        Ok(lineage.find_map(|name| versions.get(name)).cloned())
+        Ok(lineage
+            .find_map(|name| versions.get(name))
+            .cloned()
+            .unwrap_or_default())
     }
 
     /// Registers a resource provider in a subscription, and waits until it can be used.
@@ -141,7 +149,7 @@ impl Client {
         }
     }
 
-    async fn read_versions(&self, namespace: &str) -> Result<HashMap<String, String>, Error> {
+    async fn read_versions(&self, namespace: &str) -> Result<HashMap<String, Vec<String>>, Error> {
         let provider = match self
             .fetch(Route::new("/providers", PROVIDERS_VERSION).child(namespace))
             .await
@@ -152,7 +160,7 @@ impl Client {
         let version = |entry: &Value| {
             Some((
                 text(entry, "resourceType")?.to_ascii_lowercase(),
-                newest(entry)?.to_owned(),
+                Some(best_first(entry)).filter(|versions| !versions.is_empty())?,
             ))
         };
         Ok(items(&provider.unwrap_or_default(), "resourceTypes")
@@ -163,12 +171,14 @@ impl Client {
 }
 
 /// `defaultApiVersion` is no guide: it can be years old, or a preview when there is a stable one.
-fn newest(resource_type: &Value) -> Option<&str> {
+fn best_first(resource_type: &Value) -> Vec<String> {
     let is_stable = |version: &str| version.len() == "2000-01-01".len();
-    let versions = items(resource_type, "apiVersions")
+    let mut versions: Vec<_> = items(resource_type, "apiVersions")
         .iter()
-        .filter_map(Value::as_str);
-    versions.max_by_key(|version| (is_stable(version), *version))
+        .filter_map(Value::as_str)
+        .collect();
+    versions.sort_by_key(|version| (is_stable(version), *version));
+    versions.into_iter().rev().map(str::to_owned).collect()
 }
 
 fn subscription_of(alias: &Reply) -> Result<Name, Error> {

@@ -47,6 +47,11 @@ impl Repo {
         &self.root
     }
 
+    /// The folder in which git keeps what belongs to this checkout alone.
+    pub fn git_folder(&self) -> PathBuf {
+        self.git().path().to_owned()
+    }
+
     /// The place of `path` in the repository; see [`relative_to`].
     pub fn relative(&self, path: &Path) -> Result<RepoPath, Error> {
         Ok(relative_to(&self.root, path)?)

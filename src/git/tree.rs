@@ -170,7 +170,7 @@ impl Tree {
 }
 
 impl ContentId {
-    pub(super) fn of(bytes: &[u8]) -> Result<Self, Error> {
+    pub fn of(bytes: &[u8]) -> Result<Self, Error> {
         Ok(Self(Oid::hash_object(ObjectType::Blob, bytes)?))
     }
 }

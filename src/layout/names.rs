@@ -53,6 +53,12 @@ pub fn resource_file_name(id: &ResourceId) -> String {
     shorten(clean(&(prefix + id.name()))) + extension
 }
 
+/// The generated file of a child resource that a template export shows.
+pub fn child_file_name(id: &ResourceId) -> String {
+    let stem = format!("{}-{}", id.resource_type(), id.full_name());
+    shorten(clean(&stem.replace('/', "_"))) + ".json"
+}
+
 /// The name of a deployment or stack. It may hold characters that Azure refuses.
 pub fn deployment_name(stem: &str, region: &str) -> String {
     let stem: String = stem.replace(' ', "_").nfc().take(53).collect();
