@@ -141,7 +141,7 @@ const BY_TYPE: &[(&str, Fields)] = &[
     ("Microsoft.Network/privateDnsZones/virtualNetworkLinks", &["properties.virtualNetworkLinkState"]),
     ("Microsoft.Network/privateEndpoints", &["properties.networkInterfaces"]),
     ("Microsoft.Network/publicIPAddresses", &[
-        "properties.ipAddress", "properties.ipConfiguration", "properties.dnsSettings.fqdn",
+        "properties.ipConfiguration", "properties.dnsSettings.fqdn",
     ]),
     ("Microsoft.Network/routeTables", &[
         "properties.subnets", "properties.routes.id", "properties.routes.type",
@@ -173,11 +173,11 @@ const BY_TYPE: &[(&str, Fields)] = &[
         "properties.workspaceCapping.dataIngestionStatus", "properties.workspaceCapping.quotaNextResetTime",
     ]),
     ("Microsoft.Sql/servers", &[
-        "kind", "properties.state", "properties.fullyQualifiedDomainName",
+        "properties.state", "properties.fullyQualifiedDomainName",
         "properties.privateEndpointConnections",
     ]),
     ("Microsoft.Sql/servers/databases", &[
-        "kind", "managedBy", "properties.status", "properties.databaseId", "properties.currentSku",
+        "managedBy", "properties.status", "properties.databaseId", "properties.currentSku",
         "properties.currentServiceObjectiveName", "properties.requestedServiceObjectiveName",
         "properties.currentBackupStorageRedundancy", "properties.defaultSecondaryLocation",
         "properties.earliestRestoreDate", "properties.maxLogSizeBytes", "properties.pausedDate",
