@@ -15,6 +15,7 @@ mod json;
 mod layout;
 mod path;
 mod plan;
+mod pull;
 mod push;
 mod report;
 mod sandbox;

@@ -39,6 +39,8 @@ impl Cli {
 pub enum Command {
     /// Deploy what changed in git, and delete what was removed
     Push(super::push::Args),
+    /// Write what is in Azure into the repository
+    Pull(super::pull::Args),
     /// Check the repository, settings, Bicep, sign-in and access
     Doctor,
     /// Serve a local stand-in for Azure, and print its address

@@ -6,6 +6,7 @@ mod context;
 mod doctor;
 mod output;
 mod progress;
+mod pull;
 mod push;
 mod runner;
 mod sandbox;
@@ -117,6 +118,7 @@ async fn perform(name: &'static str, command: Command, context: &Context) -> Rep
 async fn dispatch(command: Command, context: &Context) -> Report {
     match command {
         Command::Push(args) => push::run(args, context).await,
+        Command::Pull(args) => pull::run(args, context).await,
         Command::Doctor => doctor::run(context).await,
         Command::Sandbox(args) => sandbox::run(args, context).await,
         Command::Completions(args) => completions::run(&args),

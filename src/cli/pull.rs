@@ -1,0 +1,69 @@
+//! `azsync pull`: writes what is in Azure into the tree.
+
+use super::context::Context;
+use super::progress::Progress;
+use crate::diagnostic::Diagnostic;
+use crate::id::Scope;
+use crate::pull::{self, Options, Request};
+use crate::report::{Body, Report};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show what would change, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Pull only this management group, subscription or resource group; may be repeated
+    #[arg(long = "scope", value_name = "ID")]
+    scopes: Vec<Scope>,
+
+    /// Also remove the generated files of what the settings now leave out
+    #[arg(long)]
+    rebuild: bool,
+
+    /// Commit the result, marked so that it is never pushed back
+    #[arg(long, conflicts_with = "dry_run")]
+    commit: bool,
+}
+
+pub async fn run(args: Args, context: &Context) -> Report {
+    let options = Options {
+        dry_run: args.dry_run,
+        scopes: args.scopes,
+        rebuild: args.rebuild,
+        commit: args.commit,
+        search_path: context.variables.get("PATH").cloned(),
+    };
+    attempt(&options, context)
+        .await
+        .unwrap_or_else(|diagnostics| Report {
+            dry_run: options.dry_run,
+            diagnostics,
+            ..Report::new("pull", Body::Files { files: Vec::new() })
+        })
+}
+
+async fn attempt(options: &Options, context: &Context) -> Result<Report, Vec<Diagnostic>> {
+    fn alone(problem: impl Into<Diagnostic>) -> Vec<Diagnostic> {
+        vec![problem.into()]
+    }
+    let repo = context.repo().map_err(alone)?;
+    let _lock = repo.lock().map_err(alone)?;
+    let tree = repo.working_tree().map_err(alone)?;
+    let (settings, warnings) = context.settings(&repo, &tree)?;
+    let client = context.client().await.map_err(alone)?;
+    let progress = Progress::new(context);
+    let request = Request {
+        repo: &repo,
+        ledger: &context.ledger(&repo),
+        tree: &tree,
+        settings: &settings,
+        client: &client,
+        options,
+        observer: &|event| progress.observe(event),
+        interrupt: &context.interrupt,
+    };
+    let mut report = pull::run(&request).await;
+    report.diagnostics.splice(..0, warnings);
+    Ok(report)
+}

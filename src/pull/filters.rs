@@ -1,0 +1,246 @@
+//! The user's own jq filters, run by the real `jq` with nothing of this process's environment.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::{Map, Value, json};
+
+use super::object::{self, Kind, Object, Row, Source};
+use super::{Request, meaning};
+use crate::diagnostic::Diagnostic;
+use crate::id::{Name, Scope};
+use crate::path::RepoPath;
+use crate::{catalog, json, template};
+
+/// Turns rows into objects, through custom filters where there are any.
+#[derive(Default)]
+pub struct Filters {
+    /// By their path in the filter folder, in any letter case.
+    programs: BTreeMap<Name, Program>,
+    jq: PathBuf,
+}
+
+struct Program {
+    path: RepoPath,
+    text: String,
+}
+
+impl Filters {
+    pub fn load(request: &Request<'_>) -> Result<Self, Diagnostic> {
+        let mut filters = Self::default();
+        if request.settings.skip_custom_jq_template {
+            return Ok(filters);
+        }
+        for path in request.tree.paths() {
+            let name = path
+                .below(&request.settings.custom_jq_template_path)
+                .map(Name::new);
+            if let Some(name) = name.filter(|name| name.key().ends_with(".jq")) {
+                let text = json::text(path, &request.tree.read(path)?)?.replace("\r\n", "\n");
+                filters.programs.insert(
+                    name,
+                    Program {
+                        path: path.clone(),
+                        text,
+                    },
+                );
+            }
+        }
+        if !filters.programs.is_empty() {
+            let found = which::which_in_global("jq", request.options.search_path.as_ref());
+            let found = found
+                .ok()
+                .and_then(|mut found| found.find(|path| path.is_absolute()));
+            filters.jq = found.ok_or_else(|| {
+                Diagnostic::error("jq-missing", "custom filters need `jq`, which is not on PATH")
+                    .with_hint("install jq (https://jqlang.org/download), or set `Core.SkipCustomJqTemplate` to true")
+            })?;
+        }
+        Ok(filters)
+    }
+
+    pub fn apply(&self, rows: Vec<Row>, source: Source) -> Result<Vec<Object>, Diagnostic> {
+        if self.programs.is_empty() {
+            return Ok(rows.into_iter().map(|row| built_in(row, source)).collect());
+        }
+        // jq is slow to start, so all rows of a type go through one process.
+        let mut batches: BTreeMap<(Kind, Name), Vec<Row>> = BTreeMap::new();
+        for row in rows {
+            let name = match row.kind {
+                Kind::Subscription => catalog::SUBSCRIPTION_LINK.into(),
+                _ => row.id.resource_type().into(),
+            };
+            batches.entry((row.kind, name)).or_default().push(row);
+        }
+        let mut objects = Vec::new();
+        for ((kind, name), rows) in batches {
+            objects.extend(self.apply_to_type(kind, name.as_str(), rows, source)?);
+        }
+        Ok(objects)
+    }
+
+    fn apply_to_type(
+        &self,
+        kind: Kind,
+        name: &str,
+        mut rows: Vec<Row>,
+        source: Source,
+    ) -> Result<Vec<Object>, Diagnostic> {
+        let is_parameter_file = rows.iter().any(|row| object::is_parameter_file(&row.id));
+        let find = |specific: String, fallback: &str| {
+            [specific.into(), Name::new(fallback)]
+                .iter()
+                .find_map(|name| self.programs.get(name))
+        };
+        let (removal, shaping) = match kind {
+            Kind::Child => (None, self.programs.get(&"templateChildResource.jq".into())),
+            _ if is_parameter_file => (
+                find(format!("{name}.jq"), "generic.jq"),
+                find(format!("{name}.parameters.jq"), "template.parameters.jq"),
+            ),
+            _ => (
+                find(format!("{name}.jq"), "generic.jq"),
+                find(format!("{name}.template.jq"), "template.jq"),
+            ),
+        };
+        if let Some(removal) = removal {
+            let outputs = self.run(removal, rows.iter().map(input))?;
+            rows.iter_mut()
+                .zip(outputs)
+                .for_each(|(row, output)| row.value = output);
+        }
+        let Some(shaping) = shaping else {
+            return Ok(rows.into_iter().map(|row| built_in(row, source)).collect());
+        };
+        let inputs = rows
+            .iter()
+            .map(|row| shaping_input(row, removal.is_some(), is_parameter_file));
+        let documents = self.run(shaping, inputs)?;
+        let objects = rows.into_iter().zip(documents).map(|(row, document)| {
+            // A fallback filter that reads `.name` makes nothing of a management group's `Name`.
+            match meaning::subject(&document).and_then(|subject| json::get_str(subject, &["name"]))
+            {
+                Some(_) => Object::new(
+                    Row {
+                        value: document,
+                        ..row
+                    },
+                    source,
+                    true,
+                ),
+                None => built_in(row, source),
+            }
+        });
+        Ok(objects.collect())
+    }
+
+    /// The one object that the program makes of each input.
+    fn run(
+        &self,
+        program: &Program,
+        inputs: impl Iterator<Item = Value>,
+    ) -> Result<Vec<Value>, Diagnostic> {
+        let failure =
+            |message: String| Diagnostic::error("jq-failed", message).in_file(&program.path);
+        let inputs: Vec<_> = inputs.map(|input| input.to_string()).collect();
+        let output = execute(&self.jq, &program.text, &inputs.join("\n"))
+            .map_err(|error| failure(format!("cannot run `{}`: {error}", self.jq.display())))?;
+        let results = serde_json::Deserializer::from_slice(&output.stdout)
+            .into_iter::<[Map<String, Value>; 1]>();
+        let results: Vec<_> = results
+            .map_while(Result::ok)
+            .map(|[object]| object.into())
+            .collect();
+        if output.status.success() && results.len() == inputs.len() {
+            return Ok(results);
+        }
+        let complaints = String::from_utf8_lossy(&output.stderr);
+        let failure =
+            failure("the filter did not give exactly one object for each resource".to_owned())
+                .with_hint("try it with `jq -f`; it cannot `import` or `include` other files");
+        Err(complaints
+            .lines()
+            .take(3)
+            .fold(failure, |failure, line| failure.with_note(line)))
+    }
+}
+
+fn execute(jq: &Path, program: &str, input: &str) -> std::io::Result<std::process::Output> {
+    let folder = tempfile::tempdir()?;
+    // The brackets collect each input's results, and make `import`, which could read any file, a syntax error.
+    fs::write(folder.path().join("filter.jq"), format!("[{program}\n]"))?;
+    fs::write(folder.path().join("input.json"), input)?;
+    Command::new(jq)
+        .args(["--compact-output", "--from-file", "filter.jq", "input.json"])
+        .current_dir(folder.path())
+        .env_clear()
+        .env("HOME", folder.path())
+        .stdin(Stdio::null())
+        .output()
+}
+
+fn built_in(mut row: Row, source: Source) -> Object {
+    if !matches!(
+        row.kind,
+        Kind::ManagementGroup | Kind::Subscription | Kind::Child
+    ) {
+        let value = row.value.take();
+        row.value = object::body(&row, value);
+    }
+    Object::new(row, source, false)
+}
+
+/// A row as AzOps hands it to a filter.
+fn input(row: &Row) -> Value {
+    let mut value = row.value.clone();
+    if row.kind == Kind::Lock {
+        let properties = json::get(&value, &["properties"]);
+        return json!({"Name": row.id.name(), "ResourceId": row.id, "ResourceType": catalog::LOCK, "Properties": properties});
+    }
+    // A filter sees Resource Graph's columns also in what was read directly, or its result would flicker.
+    let has_columns = matches!(
+        row.kind,
+        Kind::ResourceGroup | Kind::Policy | Kind::Resource
+    );
+    if let (Some(members), true) = (value.as_object_mut(), has_columns) {
+        let group = match &row.home {
+            Scope::ResourceGroup { name, .. } => name.key(),
+            _ => "",
+        };
+        members.insert(
+            "type".to_owned(),
+            row.id.resource_type().to_lowercase().into(),
+        );
+        members.entry("resourceGroup").or_insert(group.into());
+        members
+            .entry("subscriptionId")
+            .or_insert(row.home.subscription().map_or("", Name::key).into());
+    }
+    value
+}
+
+fn shaping_input(row: &Row, is_filtered: bool, is_parameter_file: bool) -> Value {
+    if row.kind == Kind::Child {
+        return json!({"resources": [row.value]});
+    }
+    let mut value = if is_filtered {
+        row.value.clone()
+    } else {
+        input(row)
+    };
+    if let (false, Some(id)) = (is_filtered, value.get("id").cloned()) {
+        catalog::strip_read_only(&row.id.resource_type(), &mut value);
+        value["id"] = id;
+    }
+    if let (Kind::Resource, Some(name)) = (row.kind, value.get_mut("name")) {
+        *name = row.id.full_name().into();
+    }
+    value.sort_all_objects();
+    if is_parameter_file {
+        value
+    } else {
+        template::escape(&value)
+    }
+}

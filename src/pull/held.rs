@@ -1,0 +1,219 @@
+//! The files of the tree that stand for something in Azure, and whose they are.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::Value;
+
+use super::inventory::Inventory;
+use super::object::{self, Kind};
+use super::{Request, document, meaning, names};
+use crate::git::{ContentId, Tree};
+use crate::id::{ResourceId, Scope};
+use crate::json::Document;
+use crate::layout::{self, FileKind, Language, Layout};
+use crate::path::RepoPath;
+use crate::{catalog, generated, json};
+
+/// What a pull may do to a file. The order is that in which files get to keep their resource.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Owner {
+    /// It is rewritten and removed.
+    Pull,
+    /// A generated file that somebody has named. It is rewritten, but never removed.
+    Shared,
+    /// It has only the name of a generated file, and is never touched.
+    Person,
+}
+
+pub struct Held {
+    pub path: RepoPath,
+    pub home: Scope,
+    pub owner: Owner,
+    /// None where the file does not say, as when AzOps named a child without its parent.
+    pub id: Option<ResourceId>,
+    pub kind: Kind,
+    /// It is in a form that cannot be deployed, whatever it says.
+    pub is_obsolete: bool,
+}
+
+#[derive(Default)]
+pub struct Holdings {
+    /// Files that are, byte for byte, what the listings gave. They were not parsed.
+    current: BTreeMap<ResourceId, RepoPath>,
+    /// The file that each other identity has.
+    pub holders: BTreeMap<ResourceId, Held>,
+    /// Generated files that hold nothing: further copies, and those without an id.
+    pub spare: Vec<Held>,
+    /// Files with a generated file's name that cannot be read.
+    pub broken: Vec<RepoPath>,
+}
+
+impl Holdings {
+    pub fn scan(request: &Request<'_>, layout: &Layout, inventory: &Inventory<'_>) -> Self {
+        let mut holdings = Self::default();
+        let mut usual = HashSet::new();
+        for (identity, object) in inventory.wanted() {
+            let Some(folder) = layout.folders_of(&object.home).first() else {
+                continue;
+            };
+            let path = names::inside(
+                &names::generated_folder(request.settings, folder),
+                &names::file_name(object),
+            );
+            let Some(content) = request.tree.content_id(&path) else {
+                continue;
+            };
+            let Some(of_type) = inventory.versions.of(&object.id) else {
+                continue;
+            };
+            if ContentId::of(&document::bytes(&document::document(object, &of_type)))
+                .is_ok_and(|id| id == content)
+            {
+                holdings.current.insert(identity.clone(), path);
+            } else if object.shaped {
+                usual.insert(path);
+            }
+        }
+        let current: HashSet<_> = holdings.current.values().cloned().collect();
+        let mut files = Vec::new();
+        for path in request
+            .tree
+            .paths()
+            .filter(|path| path.is_within(&request.settings.state) && !current.contains(*path))
+        {
+            match identify(request.tree, layout, path) {
+                // A custom filter need not mark its files as generated.
+                Ok(Some(held)) if usual.contains(path) => files.push(Held {
+                    owner: Owner::Pull,
+                    ..held
+                }),
+                Ok(held) => files.extend(held),
+                Err(Broken) => holdings.broken.push(path.clone()),
+            }
+        }
+        files.sort_by_key(|held| (held.is_obsolete, held.owner));
+        for held in files {
+            match held
+                .id
+                .as_ref()
+                .map(catalog::identity)
+                .filter(|_| !held.is_obsolete)
+            {
+                Some(identity) if holdings.path_of(&identity).is_none() => {
+                    holdings.holders.insert(identity, held);
+                }
+                _ if held.owner == Owner::Pull => holdings.spare.push(held),
+                _ => {}
+            }
+        }
+        holdings
+    }
+
+    /// The file that holds an object.
+    pub fn path_of(&self, identity: &ResourceId) -> Option<&RepoPath> {
+        self.current
+            .get(identity)
+            .or_else(|| Some(&self.holders.get(identity)?.path))
+    }
+
+    pub fn is_current(&self, identity: &ResourceId) -> bool {
+        self.current.contains_key(identity)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.current.is_empty() && self.holders.is_empty()
+    }
+}
+
+pub struct Broken;
+
+/// What a file stands for. None for a file of a person's that claims nothing.
+pub fn identify(tree: &Tree, layout: &Layout, path: &RepoPath) -> Result<Option<Held>, Broken> {
+    let is_parameter_file = match layout::classify(path) {
+        FileKind::Template(Language::Json) => false,
+        FileKind::Parameters(Language::Json) if !has_template(tree, path) => true,
+        _ => return Ok(None),
+    };
+    let Some(home) = layout.scope_of(path) else {
+        return Ok(None);
+    };
+    let Some(content) = read(tree, path) else {
+        return if layout::looks_generated(path) {
+            Err(Broken)
+        } else {
+            Ok(None)
+        };
+    };
+    let id = match layout.marker_of(&home).map(RepoPath::name) {
+        Some(marker) if marker == path.name() => home.id(),
+        _ => layout::generated_id(&content, &home),
+    };
+    // A resource group's template in its subscription's folder is no marker.
+    if id
+        .as_ref()
+        .and_then(ResourceId::as_scope)
+        .is_some_and(|scope| scope != home || layout::marker_kind(path).is_none())
+    {
+        return Ok(None);
+    }
+    let is_named =
+        layout::looks_generated(path) || id.as_ref().is_some_and(|id| names::fits(path, id));
+    let has_no_version = meaning::subject(&content)
+        .and_then(|subject| json::get_str(subject, &["apiVersion"]))
+        == Some("0000-00-00");
+    let owner = match is_named {
+        _ if is_extended(&content) => Owner::Person,
+        true if layout::is_generated(&content) || has_no_version => Owner::Pull,
+        false if generated::has_generator(&content) => Owner::Shared,
+        _ => Owner::Person,
+    };
+    let has_other_form = id
+        .as_ref()
+        .is_some_and(|id| object::is_parameter_file(id) != is_parameter_file);
+    if (owner == Owner::Person && !is_named) || (owner != Owner::Pull && has_other_form) {
+        return Ok(None);
+    }
+    let kind = match &id {
+        Some(id) if names::is_child_name(path, id) => Kind::Child,
+        Some(id) => Kind::of(id),
+        None => Kind::Resource,
+    };
+    Ok(Some(Held {
+        path: path.clone(),
+        home,
+        owner,
+        id,
+        kind,
+        is_obsolete: has_other_form || has_no_version,
+    }))
+}
+
+pub fn read(tree: &Tree, path: &RepoPath) -> Option<Value> {
+    Some(Document::parse(path, &tree.read(path).ok()?).ok()?.value)
+}
+
+fn has_template(tree: &Tree, parameters: &RepoPath) -> bool {
+    let template = |extension| {
+        names::inside(
+            &parameters.folder(),
+            &format!("{}.{extension}", layout::stem(parameters)),
+        )
+    };
+    tree.contains(&template("json")) || tree.contains(&template("bicep"))
+}
+
+/// Whether somebody has added to a generated template what a pull would not write back.
+fn is_extended(content: &Value) -> bool {
+    let resources = json::items(content, &["resources"]);
+    let is_group = resources
+        .first()
+        .and_then(|first| json::get_str(first, &["type"]))
+        .is_some_and(|name| name.eq_ignore_ascii_case(catalog::MANAGEMENT_GROUP));
+    let has = |section| {
+        json::get(content, &[section])
+            .and_then(Value::as_object)
+            .is_some_and(|members| !members.is_empty())
+    };
+    resources.len() > 1 + usize::from(is_group)
+        || (!resources.is_empty() && ["parameters", "variables", "outputs"].into_iter().any(has))
+}

@@ -1,0 +1,185 @@
+//! One thing in Azure that gets a file, held as compact text: a large tenant does not fit in memory as JSON values.
+
+use serde_json::Value;
+
+use crate::catalog;
+use crate::id::{ResourceId, Scope};
+use crate::json;
+
+/// What a file is written for when a principal may activate a role.
+pub const ELIGIBILITY: &str = "Microsoft.Authorization/roleEligibilityScheduleRequests";
+/// The tags of a subscription, as a resource.
+pub const TAGS: &str = "Microsoft.Resources/tags";
+
+/// Things that are read in the same way, and switched off by the same settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    ManagementGroup,
+    Subscription,
+    SubscriptionTags,
+    ResourceGroup,
+    Policy,
+    RoleDefinition,
+    RoleAssignment,
+    Eligibility,
+    Lock,
+    Resource,
+    /// A child resource that only a template export shows. Its id does not tell it from a [`Kind::Resource`].
+    Child,
+}
+
+impl Kind {
+    pub fn of(id: &ResourceId) -> Self {
+        const KINDS: [(&str, Kind); 12] = [
+            (catalog::MANAGEMENT_GROUP, Kind::ManagementGroup),
+            ("Microsoft.Resources/subscriptions", Kind::Subscription),
+            (TAGS, Kind::SubscriptionTags),
+            (catalog::RESOURCE_GROUP, Kind::ResourceGroup),
+            (catalog::POLICY_ASSIGNMENT, Kind::Policy),
+            (catalog::POLICY_DEFINITION, Kind::Policy),
+            (catalog::POLICY_EXEMPTION, Kind::Policy),
+            (catalog::POLICY_SET, Kind::Policy),
+            (catalog::ROLE_DEFINITION, Kind::RoleDefinition),
+            (catalog::ROLE_ASSIGNMENT, Kind::RoleAssignment),
+            (ELIGIBILITY, Kind::Eligibility),
+            (catalog::LOCK, Kind::Lock),
+        ];
+        let resource_type = id.resource_type();
+        KINDS
+            .iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(&resource_type))
+            .map_or(Self::Resource, |(_, kind)| *kind)
+    }
+
+    /// Whether the file marks its folder as a scope.
+    pub fn is_marker(self) -> bool {
+        matches!(
+            self,
+            Self::ManagementGroup | Self::Subscription | Self::ResourceGroup
+        )
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// Resource Graph, which lags and rewrites dates.
+    Graph,
+    /// The resource's own provider.
+    Direct,
+}
+
+/// An object as Azure gave it.
+pub struct Row {
+    pub id: ResourceId,
+    pub kind: Kind,
+    /// The scope in whose folder its file lies.
+    pub home: Scope,
+    pub value: Value,
+}
+
+impl Row {
+    /// None for a value without a usable id.
+    pub fn new(value: Value) -> Option<Self> {
+        let id = json::get_str(&value, &["id"])?.parse().ok()?;
+        Some(Self::with_id(id, value))
+    }
+
+    pub fn with_id(mut id: ResourceId, value: Value) -> Self {
+        let kind = Kind::of(&id);
+        if kind == Kind::RoleDefinition {
+            // A role's id takes the prefix of whichever scope it was asked for at.
+            let scopes = json::items(&value, &["properties", "assignableScopes"]);
+            let first = scopes
+                .first()
+                .and_then(Value::as_str)
+                .and_then(|text| text.parse().ok());
+            let home = first.as_ref().map_or(Scope::Tenant, home_of);
+            id = home
+                .resource(catalog::ROLE_DEFINITION, id.name())
+                .unwrap_or(id);
+        }
+        Self {
+            home: home_of(&id),
+            id,
+            kind,
+            value,
+        }
+    }
+}
+
+/// The scope that the id names or else lies in.
+pub fn home_of(id: &ResourceId) -> Scope {
+    id.as_scope().unwrap_or_else(|| id.scope())
+}
+
+pub struct Object {
+    pub id: ResourceId,
+    pub kind: Kind,
+    pub home: Scope,
+    pub source: Source,
+    /// Whether a custom filter made the whole file. Otherwise the content is the resource's body.
+    pub shaped: bool,
+    content: Box<str>,
+}
+
+impl Object {
+    pub fn new(row: Row, source: Source, shaped: bool) -> Self {
+        let content = row.value.to_string().as_str().into();
+        Self {
+            id: row.id,
+            kind: row.kind,
+            home: row.home,
+            source,
+            shaped,
+            content,
+        }
+    }
+
+    pub fn content(&self) -> Value {
+        serde_json::from_str(&self.content)
+            .expect("the content was written from a value that serde_json had read")
+    }
+
+    /// Whether its file is a lone parameter file, not a template.
+    pub fn is_parameter_file(&self) -> bool {
+        is_parameter_file(&self.id)
+    }
+}
+
+pub fn is_parameter_file(id: &ResourceId) -> bool {
+    id.is_type(catalog::POLICY_DEFINITION) || id.is_type(catalog::POLICY_SET)
+}
+
+/// What of a row belongs in a file: no identity, no read-only field, no unset column. Keys are sorted.
+pub fn body(row: &Row, value: Value) -> Value {
+    const ENVELOPE: [&str; 9] = [
+        "id",
+        "name",
+        "type",
+        "apiVersion",
+        "tenantId",
+        "resourceGroup",
+        "subscriptionId",
+        "resourceId",
+        "resourceType",
+    ];
+    let mut body = value;
+    catalog::strip_read_only(&row.id.resource_type(), &mut body);
+    if let Some(members) = body.as_object_mut() {
+        members.retain(|key, value| {
+            let unset = value.is_null() || value == "";
+            // Resource Graph gives this location to policy objects that have none.
+            let invented = row.kind == Kind::Policy && key == "location" && value == "global";
+            !unset && !invented && !ENVELOPE.iter().any(|name| name.eq_ignore_ascii_case(key))
+        });
+        if let Some(properties) = members.shift_remove("Properties") {
+            members.insert("properties".to_owned(), properties);
+        }
+    }
+    // A null here is a property that was never set. Deeper down it may be a user's value.
+    if let Some(Value::Object(properties)) = body.get_mut("properties") {
+        properties.retain(|_, value| !value.is_null());
+    }
+    body.sort_all_objects();
+    body
+}
