@@ -101,7 +101,7 @@ async fn try_run(
     };
     let paths = paths(args, context, &repo, &settings).map_err(one)?;
 
-    let compiler = context.compiler();
+    let compiler = context.compiler().offline(args.offline);
     let (base, head) = (
         Source::new(&range.base_tree, &base_settings, &compiler),
         Source::new(&range.head_tree, &settings, &compiler),

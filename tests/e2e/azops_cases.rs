@@ -6,8 +6,11 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// What the sample tenant's own state makes of a plan that is right: the code of the error.
-const REFUSED_BY_THE_TENANT: [(&str, &str); 0] = [];
+/// These deploy to a resource group that the tenant does not have, so Azure must refuse them.
+const WITHOUT_THEIR_SCOPE: [&str; 2] = [
+    "folders-without-marker-file",
+    "dot-az-folder-without-marker-file",
+];
 
 #[test]
 #[ignore = "needs ../shared and Bicep"]
@@ -35,20 +38,14 @@ fn check(case: &Value) -> Result<(), String> {
     {
         return Err(format!("expected {expected}\n{planned}"));
     }
-    let refusal = REFUSED_BY_THE_TENANT
-        .iter()
-        .find(|(name, _)| case["name"] == *name)
-        .map(|(_, code)| *code);
+    let lacks_scope = WITHOUT_THEIR_SCOPE.iter().any(|name| case["name"] == *name);
     for arguments in [&["push", "--dry-run"][..], &["push"]] {
         let run = repo.azsync(arguments);
         let may_write = arguments.len() == 1 && planned.code == Some(0);
-        let is_right = match refusal {
-            Some(_) if !may_write => true,
-            Some(code) => run.codes().contains(&code),
-            None => {
-                run.code == planned.code
-                    && (run.code != Some(0) || summary(&run) == wanted(expected))
-            }
+        let is_right = if lacks_scope {
+            run.code == Some(1) && run.stdout.contains("ResourceGroupNotFound")
+        } else {
+            run.code == planned.code && (run.code != Some(0) || summary(&run) == wanted(expected))
         };
         if !is_right || !may_write && !run.writes().is_empty() {
             return Err(format!("{arguments:?}\n{run}"));
