@@ -10,6 +10,7 @@ mod diagnostic;
 mod diff;
 mod generated;
 mod git;
+mod github;
 mod id;
 mod json;
 mod layout;

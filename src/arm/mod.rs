@@ -29,11 +29,12 @@ mod variables;
 mod what_if;
 
 pub use client::Client;
-pub use config::{Auth, Config};
+pub use config::{Auth, Config, secure_url};
 pub use deployment::{Deployed, Deployment};
 pub use error::Error;
 pub use fault::Cause;
 pub use graph::{GraphQuery, GraphScope, GraphSummary, kql_string};
+pub use http::{client_for, root_cause};
 pub use provider::FeatureState;
 pub use route::Route;
 pub use stack::{DenyMode, Stack, StackOptions, Unmanage};

@@ -45,6 +45,10 @@ pub enum Command {
     Doctor,
     /// Serve a local stand-in for Azure, and print its address
     Sandbox(super::sandbox::Args),
+    /// Write settings.json and the workflows, overwriting nothing
+    Init(super::init::Args),
+    #[command(hide = true)]
+    Action,
     /// Print a completion script for a shell
     Completions(super::completions::Args),
 }

@@ -1,9 +1,11 @@
 //! The command line: arguments, environment, wiring, printing and the exit code. It holds no rules.
 
+mod action;
 mod args;
 mod completions;
 mod context;
 mod doctor;
+mod init;
 mod output;
 mod progress;
 mod pull;
@@ -121,6 +123,8 @@ async fn dispatch(command: Command, context: &Context) -> Report {
         Command::Pull(args) => pull::run(args, context).await,
         Command::Doctor => doctor::run(context).await,
         Command::Sandbox(args) => sandbox::run(args, context).await,
+        Command::Init(args) => init::run(&args, context),
+        Command::Action => action::run(context).await,
         Command::Completions(args) => completions::run(&args),
     }
 }

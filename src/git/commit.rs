@@ -5,7 +5,8 @@ use git2::{Index, Repository, RepositoryState, Signature};
 use super::{CommitId, Error, Repo};
 use crate::path::RepoPath;
 
-pub(super) const TRAILER: &str = "Azsync-Pull: true";
+/// The line that marks a commit as a pull.
+pub const TRAILER: &str = "Azsync-Pull: true";
 
 impl Repo {
     /// Commits `paths` as they are on disk, or their removal, and nothing else that is staged.

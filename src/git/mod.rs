@@ -16,6 +16,7 @@ mod tests;
 mod tree;
 mod working;
 
+pub use commit::TRAILER as PULL_TRAILER;
 pub use error::Error;
 pub use ledger::Ledger;
 pub use range::{Range, RangeRequest};

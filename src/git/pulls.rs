@@ -51,11 +51,7 @@ impl Repo {
                 parents => parents == 1,
             };
             let message = String::from_utf8_lossy(commit.message_bytes());
-            if has_own_changes
-                && message
-                    .lines()
-                    .any(|line| line.trim().eq_ignore_ascii_case(TRAILER))
-            {
+            if has_own_changes && is_marked_as_pull(&message) {
                 pulls.push((
                     commit.parent_ids().next().map(CommitId),
                     CommitId(commit.id()),
@@ -122,6 +118,14 @@ impl Repo {
     }
 }
 
+/// By the trailer or, for a squash that kept only a pull request's title, by `[trailer]` at its end.
+fn is_marked_as_pull(message: &str) -> bool {
+    let subject = message.lines().next().unwrap_or_default();
+    let title = subject.rsplit_once(" (#").map_or(subject, |parts| parts.0);
+    let is_trailer = |line: &str| line.trim().eq_ignore_ascii_case(TRAILER);
+    message.lines().any(is_trailer) || title.ends_with(&format!("[{TRAILER}]"))
+}
+
 /// The old and new folder of each management group and subscription whose marker has moved.
 fn moved_folders(before: &Tree, after: &Tree) -> BTreeMap<RepoPath, RepoPath> {
     let markers_only_in = |tree: &Tree, other: &Tree| -> BTreeMap<String, RepoPath> {
@@ -175,4 +179,21 @@ fn is_generated(tree: &Tree, path: &RepoPath) -> Result<bool, Error> {
         generated::has_generator(&document.value)
             || generated::is_generated(&document.value) && generated::looks_generated(path)
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_squashed_title_marks_a_pull_and_its_revert_does_not() {
+        for (message, marked) in [
+            ("Pull [Azsync-Pull: true] (#7)\n", true),
+            ("Revert \"Pull [Azsync-Pull: true] (#7)\"\n", false),
+            ("Revert \"Pull [Azsync-Pull: true]\" (#8)\n", false),
+            ("Mend (#9)\n\n* Pull [Azsync-Pull: true]\n", false),
+        ] {
+            assert_eq!(is_marked_as_pull(message), marked, "{message}");
+        }
+    }
 }

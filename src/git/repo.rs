@@ -66,6 +66,32 @@ impl Repo {
         }
     }
 
+    /// The branch that is checked out, if one is.
+    pub fn branch(&self) -> Result<Option<String>, Error> {
+        self.symbolic("HEAD", "refs/heads/")
+    }
+
+    /// The default branch of `origin` or, where that is not known, the one checked out.
+    pub fn default_branch(&self) -> Result<Option<String>, Error> {
+        match self.symbolic("refs/remotes/origin/HEAD", "refs/remotes/origin/")? {
+            Some(branch) => Ok(Some(branch)),
+            None => self.branch(),
+        }
+    }
+
+    /// What a symbolic ref points to, less `prefix`.
+    fn symbolic(&self, name: &str, prefix: &str) -> Result<Option<String>, Error> {
+        let git = self.git();
+        let reference = match git.find_reference(name) {
+            Err(error) if error.code() == ErrorCode::NotFound => return Ok(None),
+            found => found?,
+        };
+        let target = reference
+            .symbolic_target_bytes()
+            .map(String::from_utf8_lossy);
+        Ok(target.and_then(|target| target.strip_prefix(prefix).map(str::to_owned)))
+    }
+
     pub fn is_shallow(&self) -> bool {
         self.git().is_shallow()
     }

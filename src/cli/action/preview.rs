@@ -1,0 +1,101 @@
+//! A dry run of `push`, and the one comment that shows it on a pull request.
+
+use super::Job;
+use super::inputs::{Event, PullRequest};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::report::{Report, markdown_code, short_commit};
+
+pub async fn run(job: &Job<'_>) -> Report {
+    let target = match &job.inputs.event {
+        _ if job.inputs.base.is_some() || !job.inputs.paths.is_empty() => None,
+        Event::PullRequest(pull_request) => {
+            Some(format!("refs/remotes/origin/{}", pull_request.target))
+        }
+        Event::MergeQueue { base } => Some(base.clone()),
+        Event::Push { .. } | Event::Other => None,
+    };
+    let mut report = plan(job, job.inputs.base.as_deref().or(target.as_deref())).await;
+    if target.is_some() && report.base.is_some() {
+        report.base_reason = Some("the target branch".to_owned());
+        report.diagnostics.extend(backlog(job, &report));
+    }
+    if let (Event::PullRequest(pull_request), true) =
+        (&job.inputs.event, job.inputs.comment && !report.interrupted)
+        && let Err(problem) = comment(job, pull_request, &report).await
+    {
+        report
+            .diagnostics
+            .push(problem.with_severity(Severity::Warning));
+    }
+    report
+}
+
+async fn plan(job: &Job<'_>, base: Option<&str>) -> Report {
+    // Given a base, the plan does not rest on the ledger, and the checkout may keep no credentials.
+    let fetched = job.origin.fetch_ledger();
+    if let (Err(problem), None) = (&fetched, base) {
+        return Report {
+            dry_run: true,
+            ..super::failure("push", problem.clone())
+        };
+    }
+    let mut flags = vec!["--dry-run", "--head=HEAD"];
+    flags.extend(job.inputs.offline.then_some("--offline"));
+    let mut report = job.azsync_push(&flags, base).await;
+    report.diagnostics.extend(
+        fetched
+            .err()
+            .map(|problem| problem.with_severity(Severity::Warning)),
+    );
+    report
+}
+
+/// Merging deploys everything since the deployed ref, which may be more than the pull request.
+fn backlog(job: &Job, report: &Report) -> Option<Diagnostic> {
+    let deployed = match job.context.ledger(&job.repo).deployed() {
+        Ok(deployed) => deployed?.to_string(),
+        Err(error) => return Some(Diagnostic::from(error).with_severity(Severity::Warning)),
+    };
+    let message = format!(
+        "the target branch is deployed up to `{}` only, so merging also deploys what this plan does not show",
+        short_commit(&deployed)
+    );
+    (report.base != Some(deployed)).then(|| {
+        Diagnostic::warning("undeployed-commits", message)
+            .with_hint("look at the last push, which has failed or is still running")
+    })
+}
+
+async fn comment(
+    job: &Job<'_>,
+    pull_request: &PullRequest,
+    report: &Report,
+) -> Result<(), Diagnostic> {
+    let marker = format!("<!-- azsync:plan{} -->", job.suffix());
+    let next = match (report.failed(), report.has_changes()) {
+        (true, _) => "Fix the errors and push a commit to plan again.",
+        (false, true) => "Merge to deploy; push a commit to plan again.",
+        (false, false) => "It changes nothing in Azure.",
+    };
+    let footer = format!(
+        "Planned {}{} against {}{}. {next} {}\n",
+        markdown_code(short_commit(&pull_request.head)),
+        job.place(),
+        markdown_code(job.inputs.base.as_ref().unwrap_or(&pull_request.target)),
+        if job.inputs.offline {
+            ", without asking Azure"
+        } else {
+            ""
+        },
+        job.run_link(),
+    );
+    let posted = job
+        .github()?
+        .comment(pull_request.number, &marker, &job.document(report, &footer))
+        .await;
+    posted.map_err(|error| {
+        Diagnostic::warning("comment-failed", format!("cannot comment on the pull request: {error}")).with_hint(
+            "the plan is in the run's summary; commenting needs `pull-requests: write`, which a fork's pull request never gets",
+        )
+    })
+}

@@ -1,0 +1,40 @@
+# Shows in each pull request what merging it would do to Azure.
+name: Azure preview
+
+on:
+  pull_request:
+    branches: [__BRANCH__]
+
+permissions:
+  contents: read
+  id-token: write # to sign in to Azure
+  pull-requests: write # to comment
+
+concurrency:
+  group: azsync-preview-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
+
+jobs:
+  preview:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
+      - id: azsync
+        uses: __ACTION__
+        with:
+          command: push
+          dry-run: true
+          # A pull request can edit this file, so previews have an identity of their own.
+          # Until you give them one, they are made offline.
+          offline: ${{ vars.AZURE_PREVIEW_CLIENT_ID == '' }}
+          client-id: ${{ vars.AZURE_PREVIEW_CLIENT_ID }}
+          tenant-id: ${{ vars.AZURE_TENANT_ID }}
+          working-directory: __DIRECTORY__
+      - if: always() && steps.azsync.outputs.report-file != ''
+        uses: actions/upload-artifact@v6
+        with:
+          name: azsync-report
+          path: ${{ steps.azsync.outputs.report-file }}
+          overwrite: true

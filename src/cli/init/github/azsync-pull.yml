@@ -1,0 +1,37 @@
+# Keeps one pull request open with what has changed in Azure.
+name: Azure pull
+
+on:
+  schedule:
+    - cron: "17 */6 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: write # to push the pull request's branch
+  id-token: write # to sign in to Azure
+  pull-requests: write # to open it
+
+concurrency:
+  group: azsync-pull
+  cancel-in-progress: false
+
+jobs:
+  pull:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
+      - id: azsync
+        uses: __ACTION__
+        with:
+          command: pull
+          client-id: ${{ vars.AZURE_CLIENT_ID }}
+          tenant-id: ${{ vars.AZURE_TENANT_ID }}
+          working-directory: __DIRECTORY__
+      - if: always() && steps.azsync.outputs.report-file != ''
+        uses: actions/upload-artifact@v6
+        with:
+          name: azsync-report
+          path: ${{ steps.azsync.outputs.report-file }}
+          overwrite: true

@@ -1,0 +1,44 @@
+# Deploys what has changed since the last deployed commit.
+name: Azure push
+
+on:
+  push:
+    branches: [__BRANCH__]
+  workflow_dispatch:
+    inputs:
+      base:
+        description: Deploy the changes since this commit instead
+      max-deletes:
+        description: Allow this many deletions
+
+permissions:
+  contents: write # to publish refs/azsync/
+  id-token: write # to sign in to Azure
+
+# One at a time. A waiting run that GitHub drops loses nothing: the next push includes its commits.
+concurrency:
+  group: azsync-deploy
+  cancel-in-progress: false
+
+jobs:
+  push:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
+      - id: azsync
+        uses: __ACTION__
+        with:
+          command: push
+          base: ${{ inputs.base }}
+          max-deletes: ${{ inputs.max-deletes }}
+          client-id: ${{ vars.AZURE_CLIENT_ID }}
+          tenant-id: ${{ vars.AZURE_TENANT_ID }}
+          working-directory: __DIRECTORY__
+      - if: always() && steps.azsync.outputs.report-file != ''
+        uses: actions/upload-artifact@v6
+        with:
+          name: azsync-report
+          path: ${{ steps.azsync.outputs.report-file }}
+          overwrite: true

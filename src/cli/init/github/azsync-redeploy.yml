@@ -1,0 +1,39 @@
+# Deploys a file or folder again, whether or not it changed. Deletes nothing.
+name: Azure redeploy
+
+on:
+  workflow_dispatch:
+    inputs:
+      path:
+        description: The file or folder to deploy
+        required: true
+
+permissions:
+  contents: write # to publish refs/azsync/
+  id-token: write # to sign in to Azure
+
+concurrency:
+  group: azsync-deploy
+  cancel-in-progress: false
+
+jobs:
+  redeploy:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0
+      - id: azsync
+        uses: __ACTION__
+        with:
+          command: push
+          paths: ${{ inputs.path }}
+          client-id: ${{ vars.AZURE_CLIENT_ID }}
+          tenant-id: ${{ vars.AZURE_TENANT_ID }}
+          working-directory: __DIRECTORY__
+      - if: always() && steps.azsync.outputs.report-file != ''
+        uses: actions/upload-artifact@v6
+        with:
+          name: azsync-report
+          path: ${{ steps.azsync.outputs.report-file }}
+          overwrite: true

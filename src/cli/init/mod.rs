@@ -1,0 +1,160 @@
+//! `azsync init`: writes `settings.json` and the workflows. It overwrites nothing.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+use std::str::FromStr;
+
+use regex::{Captures, Regex};
+
+use super::{Context, failure};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::path::RepoPath;
+use crate::report::{Body, FileChange, FileChangeKind, Report};
+
+macro_rules! templates {
+    ($from:literal to $folder:literal: $($name:literal),*) => {
+        &[$((concat!($folder, "/", $name), include_str!(concat!($from, "/", $name)))),*]
+    };
+}
+
+const SETTINGS: &str = include_str!("settings.json");
+const GITHUB: &[(&str, &str)] = templates!("github" to ".github/workflows":
+    "azsync-preview.yml", "azsync-push.yml", "azsync-redeploy.yml", "azsync-pull.yml");
+const AZURE_PIPELINES: &[(&str, &str)] = templates!("azure-pipelines" to ".pipelines":
+    "azsync-preview.yml", "azsync-push.yml", "azsync-redeploy.yml", "azsync-pull.yml", "azsync-steps.yml", "azsync.sh");
+
+const GITHUB_NEXT: &str = "give an application a federated credential for this repository, then set the \
+    repository variables `AZURE_CLIENT_ID` and `AZURE_TENANT_ID`";
+const AZURE_PIPELINES_NEXT: &str = "create the service connections `azsync` and `azsync-preview`, then a \
+    pipeline from each of the preview, push, redeploy and pull files";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The GitHub repository that azsync is installed from, and its tag, branch or commit
+    #[arg(long, value_name = "OWNER/REPO@REF")]
+    action: Address,
+
+    /// Write pipelines for Azure DevOps in place of GitHub workflows
+    #[arg(long)]
+    azure_pipelines: bool,
+}
+
+pub fn run(args: &Args, context: &Context) -> Report {
+    write_all(args, context).unwrap_or_else(|problem| failure("init", problem))
+}
+
+fn write_all(args: &Args, context: &Context) -> Result<Report, Diagnostic> {
+    let repo = context.repo()?;
+    let directory = repo.relative(&context.directory)?;
+    let branch = repo.default_branch()?.unwrap_or_else(|| "main".to_owned());
+    let (templates, next) = if args.azure_pipelines {
+        (AZURE_PIPELINES, AZURE_PIPELINES_NEXT)
+    } else {
+        (GITHUB, GITHUB_NEXT)
+    };
+
+    let own = "our own file names stay in the repository";
+    let mut wanted = vec![(
+        directory.join("settings.json").expect(own),
+        SETTINGS.to_owned(),
+    )];
+    for (path, template) in templates {
+        wanted.push((
+            RepoPath::new(path).expect(own),
+            fill(template, &args.action, &branch, &directory),
+        ));
+    }
+    let (mut files, mut diagnostics) = (Vec::new(), Vec::new());
+    for (path, text) in wanted {
+        match create(repo.root(), &path, &text) {
+            Ok(true) => files.push(FileChange::new(path, FileChangeKind::Add, None)),
+            Ok(false) => diagnostics.push(note(
+                "kept",
+                format!("`{path}` exists, and is left as it is"),
+            )),
+            Err(error) => diagnostics.push(Diagnostic::error(
+                "write-failed",
+                format!("cannot write `{path}`: {error}"),
+            )),
+        }
+    }
+    if !files.is_empty() {
+        diagnostics.push(
+            note(
+                "next-step",
+                format!("merges into `{branch}` will be deployed"),
+            )
+            .with_hint(next),
+        );
+    }
+    Ok(Report {
+        diagnostics,
+        ..Report::new("init", Body::Files { files })
+    })
+}
+
+fn note(code: &'static str, message: String) -> Diagnostic {
+    Diagnostic::new(Severity::Note, code, message)
+}
+
+/// Replaces each `__NAME__` with a YAML scalar.
+fn fill(template: &str, action: &Address, branch: &str, directory: &RepoPath) -> String {
+    let quoted = |text: &str| serde_json::Value::from(text).to_string();
+    let value = |name: &Captures| match &name[1] {
+        "ACTION" => format!("{}@{}", action.repository, action.reference),
+        "REPOSITORY" => quoted(&action.repository),
+        "REF" => quoted(&action.reference),
+        "BRANCH" => quoted(branch),
+        _ => quoted(if directory.is_root() {
+            "."
+        } else {
+            directory.as_str()
+        }),
+    };
+    let names =
+        Regex::new("__(ACTION|REPOSITORY|REF|BRANCH|DIRECTORY)__").expect("the pattern is valid");
+    names.replace_all(template, value).into_owned()
+}
+
+/// False if something is there already.
+fn create(root: &Path, path: &RepoPath, text: &str) -> io::Result<bool> {
+    let folders = std::iter::successors(Some(path.folder()), |folder| Some(folder.folder()));
+    if folders
+        .take_while(|folder| !folder.is_root())
+        .any(|folder| folder.on_disk(root).is_symlink())
+    {
+        return Err(io::Error::other(
+            "its folder is a symbolic link, which azsync never follows",
+        ));
+    }
+    fs::create_dir_all(path.folder().on_disk(root))?;
+    match File::create_new(path.on_disk(root)) {
+        Ok(mut file) => file.write_all(text.as_bytes()).map(|()| true),
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
+/// Where the Action is. Holds only characters that mean nothing to YAML or a shell.
+#[derive(Clone)]
+struct Address {
+    repository: String,
+    reference: String,
+}
+
+impl FromStr for Address {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let shape =
+            Regex::new(r"(?-u)^(\w[\w-]*/[\w.-]+)@(\w[\w./-]*)$").expect("the pattern is valid");
+        let parts = shape
+            .captures(text)
+            .ok_or("it must look like `OWNER/REPO@v1.2.3`")?;
+        Ok(Self {
+            repository: parts[1].to_owned(),
+            reference: parts[2].to_owned(),
+        })
+    }
+}
