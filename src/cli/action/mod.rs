@@ -43,7 +43,7 @@ pub async fn run(context: &Context) -> Report {
 }
 
 /// Has the runner hide a secret from now on.
-pub fn mask(secret: &str) {
+fn mask(secret: &str) {
     output::to_stderr(&runner::mask(secret));
 }
 
