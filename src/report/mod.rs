@@ -16,7 +16,7 @@ pub use json::json;
 pub use markdown::{code as markdown_code, markdown};
 pub use model::*;
 pub use terminal::{StepLines, terminal};
-pub use text::{duration, plain, short_commit, shorten};
+pub use text::{count, duration, plain, short_commit, shorten};
 
 #[cfg(test)]
 pub mod samples;
