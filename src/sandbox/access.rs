@@ -33,6 +33,9 @@ impl Tenant {
         if options.denied.is_empty() {
             return false;
         }
+        if is_open_to_all(key) {
+            return options.denied.contains(key);
+        }
         let lineage = self.lineage(key);
         let nearest = lineage
             .iter()
@@ -51,6 +54,16 @@ impl Tenant {
         let hides = |outer: &String| hidden.contains(outer) && !self.lineage(scope).contains(outer);
         !self.is_denied(key) && (hidden.is_empty() || !self.lineage(key).iter().any(hides))
     }
+}
+
+/// The tenant's own listings need no role there: they show what the caller can read.
+fn is_open_to_all(key: &str) -> bool {
+    matches!(
+        key.split('/').skip(1).collect::<Vec<_>>()[..],
+        [_] | ["providers", _]
+            | ["providers", "microsoft.management", "managementgroups"]
+            | ["providers", "microsoft.resourcegraph", "resources"]
+    )
 }
 
 pub fn forbidden(scope: &str) -> Failure {

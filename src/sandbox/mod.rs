@@ -113,3 +113,6 @@ impl From<Error> for Diagnostic {
         Self::error(code, error).with_hint(hint)
     }
 }
+
+#[cfg(test)]
+mod tests;

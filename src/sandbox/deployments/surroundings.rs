@@ -1,6 +1,6 @@
 //! What a template may ask of Azure while it is evaluated, answered from the tenant.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
 use super::job::Stage;
@@ -9,7 +9,7 @@ use crate::json;
 use crate::sandbox::message::Call;
 use crate::sandbox::resources;
 use crate::sandbox::tenant::{CALLER, Tenant};
-use crate::template::{self, Surroundings};
+use crate::template::{self, Context, Surroundings};
 
 pub struct Live<'a> {
     pub tenant: &'a Tenant,
@@ -32,6 +32,29 @@ impl Live<'_> {
             .and_then(|id| self.resource(&id))
             .and_then(|secret| secret["properties"].get("value").cloned());
         stored.unwrap_or_else(|| made_up(&id).into())
+    }
+
+    /// The time in a .NET format, which the evaluator knows how to write.
+    fn now(&self, format: Option<&Value>) -> Option<Value> {
+        let format = format
+            .and_then(Value::as_str)
+            .unwrap_or("yyyyMMddTHHmmssZ")
+            .replace('\'', "''");
+        let value = format!(
+            "[dateTimeAdd('{}', 'PT0S', '{format}')]",
+            self.call.now.text()
+        );
+        let clock = json!({
+            "$schema": "https://schema.management.azure.com/schemas/2019-08-01/tenantDeploymentTemplate.json#",
+            "contentVersion": "1.0.0.0", "resources": [], "outputs": { "now": { "type": "string", "value": value } },
+        });
+        let expansion =
+            template::expand(&clock, &Map::new(), &Context::offline(Scope::Tenant)).ok()?;
+        expansion
+            .outputs
+            .get("now")
+            .filter(|now| now.is_string())
+            .cloned()
     }
 
     /// One answer that fits the common `list` actions, for a resource that exists.
@@ -73,7 +96,7 @@ impl Surroundings for Live<'_> {
     fn call(&self, function: &str, arguments: &[Value]) -> Option<Value> {
         match function.to_lowercase().as_str() {
             _ if self.stage == Stage::WhatIf => None,
-            "utcnow" => Some(self.call.now.text().into()),
+            "utcnow" => self.now(arguments.first()),
             "newguid" => Some(
                 Uuid::new_v5(&Uuid::NAMESPACE_URL, self.call.correlation_id.as_bytes())
                     .to_string()

@@ -1,20 +1,16 @@
-//! Roles, policy, locks and eligibility: inherited lists, and what each may refer to.
+//! Roles, policy and locks: inherited lists, and what each may refer to.
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{read_only, write};
 use crate::id::ResourceId;
 use crate::json;
-use crate::sandbox::graph::history;
 use crate::sandbox::message::{Answer, Call, Failure, Request};
 use crate::sandbox::paging;
 use crate::sandbox::tenant::{self, Object, ROLE_DEFINITIONS, Tenant};
 
-pub const ELIGIBILITY_REQUEST: &str = "Microsoft.Authorization/roleEligibilityScheduleRequests";
-const ELIGIBILITY_SCHEDULE: &str = "Microsoft.Authorization/RoleEligibilitySchedules";
 const ROLE_DEFINITION: &str = "microsoft.authorization/roledefinitions";
 const PROVIDER: &str = "/providers/Microsoft.Authorization";
 
@@ -291,50 +287,6 @@ pub fn check_unused(tenant: &Tenant, id: &ResourceId) -> Result<(), Failure> {
     }
 }
 
-/// Makes, changes or ends the schedule that a request asks for.
-pub fn apply_eligibility_request(
-    tenant: &mut Tenant,
-    id: &ResourceId,
-    request: &mut Value,
-    call: &Call,
-) -> Result<(), Failure> {
-    let scope = id.base().map(|base| base.to_string()).unwrap_or_default();
-    let existing =
-        same_grant(tenant, id, ELIGIBILITY_SCHEDULE, request).map(|schedule| schedule.id.clone());
-    let schedule = match existing {
-        Some(schedule) => schedule,
-        None => {
-            let name = Uuid::new_v5(&Uuid::NAMESPACE_URL, id.key().as_bytes()).to_string();
-            ResourceId::below(&scope, ELIGIBILITY_SCHEDULE, &name).map_err(Failure::bad_content)?
-        }
-    };
-    let removes = property(request, "requestType").ends_with("remove");
-    let outcome = json!({ "scope": scope, "status": if removes { "Revoked" } else { "Provisioned" }, "createdOn": call.now.text(), "targetRoleEligibilityScheduleId": schedule.name() });
-    read_only::object_at(request, "properties").extend(super::members(outcome));
-    if removes {
-        history::track(tenant, &schedule, call, |tenant| {
-            drop(tenant.resources.remove(&schedule))
-        });
-        return Ok(());
-    }
-    let given = |path: &[&str]| json::get(&request["properties"], path).cloned();
-    let properties = json!({
-        "scope": scope, "roleDefinitionId": given(&["roleDefinitionId"]), "principalId": given(&["principalId"]), "principalType": "User",
-        "status": "Provisioned", "roleEligibilityScheduleRequestId": id, "memberType": "Direct",
-        "startDateTime": given(&["scheduleInfo", "startDateTime"]).unwrap_or_else(|| call.now.text().into()),
-        "endDateTime": given(&["scheduleInfo", "expiration", "endDateTime"]),
-        "condition": given(&["condition"]), "conditionVersion": given(&["conditionVersion"]),
-        "createdOn": call.now.text(), "updatedOn": call.now.text(),
-    });
-    write::store(
-        tenant,
-        &schedule,
-        &write::envelope(&schedule, &json!({ "properties": properties }))?,
-        call,
-    );
-    Ok(())
-}
-
 /// A definition outside any group or subscription is Microsoft's, and taken to exist.
 fn check_definition(tenant: &Tenant, definition: &str, call: &Call) -> Result<(), Failure> {
     let id: ResourceId = definition.parse().map_err(|_| {
@@ -420,7 +372,7 @@ fn check_grant(
 }
 
 /// An object of one type, at the scope of `id`, that gives the same role to the same principal.
-fn same_grant<'a>(
+pub fn same_grant<'a>(
     tenant: &'a Tenant,
     id: &ResourceId,
     kind: &str,
@@ -455,7 +407,7 @@ fn definitions_used(body: &Value) -> impl Iterator<Item = &str> {
 }
 
 /// A text property in lower case; empty if there is none.
-fn property(body: &Value, name: &str) -> String {
+pub fn property(body: &Value, name: &str) -> String {
     json::get_str(body, &["properties", name])
         .unwrap_or_default()
         .to_lowercase()

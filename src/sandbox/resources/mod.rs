@@ -2,6 +2,7 @@
 
 pub mod authorization;
 mod delete;
+mod eligibility;
 mod export;
 mod inline;
 mod protection;

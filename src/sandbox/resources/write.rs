@@ -3,7 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::{
-    Writer, authorization, check_surroundings, find, inline, members, protection, read, read_only,
+    Writer, authorization, check_surroundings, eligibility, find, inline, members, protection,
+    read, read_only,
 };
 use crate::id::ResourceId;
 use crate::json;
@@ -43,6 +44,9 @@ const NOT_STORED: [&str; 14] = [
     "existing",
 ];
 
+/// Leaves room below the 128 levels to which a stored body can be read back.
+const MAX_DEPTH: usize = 120;
+
 /// Writes a resource and returns it as it then is.
 pub fn write(
     tenant: &mut Tenant,
@@ -63,6 +67,11 @@ pub fn write(
             format!("The sandbox is set to fail every write of '{id}'."),
         )
         .target(id));
+    }
+    if depth(body) > MAX_DEPTH {
+        return Err(Failure::bad_content(format!(
+            "the body is nested more than {MAX_DEPTH} levels deep"
+        )));
     }
     let id = &spelling(tenant, id);
     let body = envelope(id, body)?;
@@ -126,6 +135,14 @@ pub fn store(tenant: &mut Tenant, id: &ResourceId, body: &Value, call: &Call) {
         None => history::track(tenant, id, call, |tenant| {
             tenant.resources.insert(Object::new(id.clone(), body));
         }),
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
+        _ => 0,
     }
 }
 
@@ -202,8 +219,8 @@ fn put_resource(
             tenant.start_replicating(principal, call.now);
         }
     }
-    if id.is_type(authorization::ELIGIBILITY_REQUEST) {
-        authorization::apply_eligibility_request(tenant, id, &mut body, call)?;
+    if id.is_type(eligibility::REQUEST) {
+        eligibility::apply(tenant, id, &mut body, call)?;
     }
     store(tenant, id, &body, call);
     Ok(())
