@@ -13,6 +13,7 @@ use crate::id::Scope;
 use crate::layout::{self, FileKind, Language, Layout};
 use crate::report::{Body, Check, CheckStatus, Report, count, short_commit};
 use crate::settings::Settings;
+use crate::tenant;
 
 /// In the order shown. One that is not reached, because it needs another that failed, is skipped.
 const CHECKS: [&str; 10] = [
@@ -101,14 +102,7 @@ fn history(context: &Context, repo: &Repo) -> Result<String, Diagnostic> {
 }
 
 fn folders(layout: &Layout) -> Result<String, Diagnostic> {
-    if let Some(file) = layout.is_legacy() {
-        return Err(Diagnostic::error(
-            "legacy-layout",
-            "this tree is in AzOps's `.AzState` layout of 2020",
-        )
-        .in_file(file)
-        .with_hint("remove the `.AzState` folders, then run `azsync pull --commit`"));
-    }
+    layout.check()?;
     Ok(
         match layout
             .scopes()
@@ -161,7 +155,11 @@ async fn check_azure(
     let (client, visible, _) =
         findings.record("sign-in", sign_in(context).await, |(_, _, how)| how.clone())?;
     let layout = local.map(|local| &local.layout);
-    findings.record("tenant", tenant(&client, layout).await, Clone::clone)?;
+    findings.record(
+        "tenant",
+        signed_in_tenant(&client, layout).await,
+        Clone::clone,
+    )?;
     findings.record("access", access(&visible, layout), Clone::clone)?;
     let new_groups = unseen(&visible, layout, |scope| {
         matches!(scope, Scope::ManagementGroup(_))
@@ -218,22 +216,15 @@ async fn sign_in(context: &Context) -> Result<(Client, BTreeSet<Scope>, String),
     Ok((client, visible, how))
 }
 
-async fn tenant(client: &Client, layout: Option<&Layout>) -> Result<String, Diagnostic> {
-    match (
-        client.tenant_id().await?,
-        layout.and_then(Layout::tenant_id),
-    ) {
-        (Some(signed_in), Some(ours)) if signed_in != ours => Err(Diagnostic::error(
-            "wrong-tenant",
-            format!("signed in to tenant {signed_in}, but the repository describes tenant {ours}"),
-        )
-        .with_hint(format!(
-            "set AZURE_TENANT_ID, or run `az login --tenant {ours}`"
-        ))),
-        (Some(signed_in), Some(_)) => Ok(format!("{signed_in}, as in the repository")),
-        (Some(signed_in), None) => Ok(signed_in.to_string()),
-        (None, _) => Ok("Azure does not say which".to_owned()),
+async fn signed_in_tenant(client: &Client, layout: Option<&Layout>) -> Result<String, Diagnostic> {
+    if let Some(layout) = layout {
+        tenant::check(layout, client).await?;
     }
+    let tenant = client.tenant_id().await?;
+    Ok(tenant.map_or_else(
+        || "Azure does not say which".to_owned(),
+        |tenant| tenant.to_string(),
+    ))
 }
 
 fn access(visible: &BTreeSet<Scope>, layout: Option<&Layout>) -> Result<String, Diagnostic> {

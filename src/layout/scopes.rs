@@ -5,6 +5,7 @@ use std::iter;
 
 use unicode_normalization::UnicodeNormalization;
 
+use crate::diagnostic::Diagnostic;
 use crate::generated::{self, MarkerKind, strip_prefix, strip_suffix};
 use crate::id::{Name, Scope};
 use crate::path::RepoPath;
@@ -102,6 +103,17 @@ impl Layout {
     /// The name of the tenant root group, if the tree has that group.
     pub fn tenant_id(&self) -> Option<Name> {
         self.tenant_id.clone()
+    }
+
+    /// Refuses a tree that would be misread.
+    pub fn check(&self) -> Result<(), Diagnostic> {
+        let Some(file) = self.is_legacy() else {
+            return Ok(());
+        };
+        let message = "this tree has AzOps's `.AzState` layout of 2020, which azsync does not read";
+        Err(Diagnostic::error("legacy-layout", message).in_file(file).with_hint(
+            "remove the `.AzState` folders, run `azsync pull --commit`, and push from that commit on",
+        ))
     }
 
     /// A file that shows the tree to have the `.AzState` layout of 2020.

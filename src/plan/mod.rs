@@ -58,11 +58,9 @@ pub enum Wanted<'a> {
 
 pub fn plan(request: &Request) -> Plan {
     let Request { base, head, .. } = *request;
-    if let Some(file) = head.layout.is_legacy() {
-        let problem = Diagnostic::error("legacy-layout", "this tree is in AzOps's `.AzState` layout of 2020, which is not supported")
-            .with_hint("remove the `.AzState` folders, run `azsync pull --commit`, and push from that commit on");
+    if let Err(problem) = head.layout.check() {
         return Plan {
-            diagnostics: vec![problem.in_file(file)],
+            diagnostics: vec![problem],
             ..Plan::default()
         };
     }

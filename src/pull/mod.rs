@@ -123,11 +123,7 @@ async fn compare<'a>(
     problems: &mut Problems,
 ) -> Result<Comparison<'a>, Diagnostic> {
     let layout = Layout::new(request.settings, request.tree.paths());
-    if let Some(file) = layout.is_legacy() {
-        return Err(Diagnostic::error("legacy-layout", "this tree has the `.AzState` layout of 2020, which azsync does not read")
-            .in_file(file)
-            .with_hint("remove the `.AzState` folders, run `azsync pull --commit`, and push from that commit on"));
-    }
+    layout.check()?;
     let filters = Filters::load(request)?;
     let pending = Pending::find(request)?;
 
