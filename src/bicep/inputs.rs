@@ -22,8 +22,8 @@ pub struct References {
     pub using: Option<RepoPath>,
     /// Whether a module comes from a registry or a template spec.
     pub remote: bool,
-    /// Why `files` may be incomplete. If there are any, the file does not compile, and a plan that leaves it
-    /// alone must say that a change to what it loads could go unnoticed.
+    /// Why `files` may be incomplete, which a plan that leaves the file alone must say.
+    /// If one is an error, the file does not compile.
     pub problems: Vec<Diagnostic>,
 }
 
@@ -123,7 +123,7 @@ impl Inputs {
 
     /// Reads the files. One that is missing is left for the compiler to report, with its line.
     pub fn bundle(&self, tree: &Tree) -> Result<Bundle, Vec<Diagnostic>> {
-        if !self.problems.is_empty() {
+        if self.problems.iter().any(Diagnostic::is_error) {
             return Err(self.problems.clone());
         }
         self.check_case().map_err(|problem| vec![problem])?;
@@ -278,11 +278,15 @@ impl Inputs {
         }
         let path = target::local(&self.files[from].spelled.folder(), written)?;
         if role == Role::Folder {
-            self.lists_folders = true;
             for file in tree.files_in(&path) {
                 self.link(tree, from, file.clone(), Kind::Data);
             }
-            return Ok(());
+            self.lists_folders = true;
+            return Err(Diagnostic::warning(
+                "bicep-folder",
+                format!("removing a file from `{path}` does not count as a change"),
+            )
+            .with_hint("after a removal, name the template: `azsync push PATH`"));
         }
         // The compiler reads a module as Bicep unless its name says that it is an ARM template.
         let is_source = is_module && !has_extension(&path, &["json", "jsonc", "arm"]);

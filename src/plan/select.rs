@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::account::Account;
 use super::skip::Skip;
 use super::source::{Source, Unit, is_bicep};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::git::ContentId;
 use crate::id::Scope;
 use crate::layout::{self, FileKind};
@@ -27,6 +28,9 @@ pub fn between(
     account: &mut Account,
 ) -> Selection {
     let mut reached = reach(head, Some(base), changed, account);
+    if !changed.is_empty() {
+        account.report(blind_spots(head, &reached));
+    }
     let gone = changed.iter().filter(|file| {
         !head.tree.contains(file) && !head.is_ignored(file) && !base.is_ignored(file)
     });
@@ -106,6 +110,32 @@ pub fn reach(
     }
     drop_twins(&mut reached, account);
     reached
+}
+
+/// Warns of the Bicep units that are left alone although not all that they load is known.
+fn blind_spots(head: &Source, reached: &Reached) -> Vec<Diagnostic> {
+    let folders: BTreeSet<_> = head
+        .state_files()
+        .filter(|file| is_bicep(file))
+        .map(RepoPath::folder)
+        .collect();
+    let units = folders.iter().flat_map(|folder| head.units(folder));
+    let mut warnings = Vec::new();
+    for unit in units.filter(|unit| {
+        !reached.contains_key(unit) && !unit.files().any(|file| head.is_ignored(file))
+    }) {
+        let note = format!(
+            "a change to what `{}` loads may have gone unnoticed",
+            unit.path()
+        );
+        for found in unit.files().filter_map(|file| head.references(file)) {
+            let problem = found.problems.first().cloned();
+            warnings.extend(
+                problem.map(|problem| problem.with_severity(Severity::Warning).with_note(&note)),
+            );
+        }
+    }
+    warnings
 }
 
 /// The changed files that reach a unit: those of its parameters, and those of its template.
