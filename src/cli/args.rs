@@ -43,6 +43,8 @@ pub enum Command {
     Pull(super::pull::Args),
     /// Check the repository, settings, Bicep, sign-in and access
     Doctor,
+    /// Show the whole cycle in a new repository, with no Azure
+    Demo(super::demo::Args),
     /// Serve a local stand-in for Azure, and print its address
     Sandbox(super::sandbox::Args),
     /// Write settings.json and the workflows, overwriting nothing
@@ -56,7 +58,10 @@ pub enum Command {
 impl Command {
     /// Whether its stdout is something other than a report, unless it fails.
     pub fn prints_itself(&self) -> bool {
-        matches!(self, Self::Sandbox(_) | Self::Completions(_))
+        matches!(
+            self,
+            Self::Demo(_) | Self::Sandbox(_) | Self::Completions(_)
+        )
     }
 }
 

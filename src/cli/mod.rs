@@ -4,12 +4,15 @@ mod action;
 mod args;
 mod completions;
 mod context;
+mod demo;
 mod doctor;
 mod init;
 mod output;
 mod progress;
 mod pull;
 mod push;
+#[cfg(test)]
+mod reference;
 mod runner;
 mod sandbox;
 mod signals;
@@ -122,6 +125,7 @@ async fn dispatch(command: Command, context: &Context) -> Report {
         Command::Push(args) => push::run(args, context).await,
         Command::Pull(args) => pull::run(args, context).await,
         Command::Doctor => doctor::run(context).await,
+        Command::Demo(args) => demo::run(args, context).await,
         Command::Sandbox(args) => sandbox::run(args, context).await,
         Command::Init(args) => init::run(&args, context),
         Command::Action => action::run(context).await,

@@ -1,6 +1,8 @@
-//! The commit that records a pull.
+//! The commits that azsync makes: of a pull, and in the demo's repository.
 
-use git2::{Index, Repository, RepositoryState, Signature};
+use std::path::Path;
+
+use git2::{Index, Repository, RepositoryInitOptions, RepositoryState, Signature};
 
 use super::{CommitId, Error, Repo};
 use crate::path::RepoPath;
@@ -9,10 +11,21 @@ use crate::path::RepoPath;
 pub const TRAILER: &str = "Azsync-Pull: true";
 
 impl Repo {
+    /// Makes an empty repository on the branch `main`.
+    pub fn init(directory: &Path) -> Result<Self, Error> {
+        Repository::init_opts(directory, RepositoryInitOptions::new().initial_head("main"))?;
+        Self::discover(directory)
+    }
+
+    /// As [`Self::commit`], with the trailer that marks the changes as a description of Azure.
+    pub fn commit_pull(&self, paths: &[RepoPath], message: &str) -> Result<CommitId, Error> {
+        self.commit(paths, &format!("{}\n\n{TRAILER}\n", message.trim_end()))
+    }
+
     /// Commits `paths` as they are on disk, or their removal, and nothing else that is staged.
     ///
     /// If they are all as in `HEAD`, no commit is made and `HEAD` is returned.
-    pub fn commit_pull(&self, paths: &[RepoPath], message: &str) -> Result<CommitId, Error> {
+    pub fn commit(&self, paths: &[RepoPath], message: &str) -> Result<CommitId, Error> {
         let head = self.head()?;
         // A handle of its own, as listing the working tree may have detached ours from the index.
         let git = Repository::open(self.root())?;
@@ -46,13 +59,12 @@ impl Repo {
             return Ok(CommitId(parent.id()));
         }
         let author = git.signature().or_else(|_| own_signature())?;
-        let message = format!("{}\n\n{TRAILER}\n", message.trim_end());
         let parents: Vec<_> = parent.iter().collect();
         Ok(CommitId(git.commit(
             Some("HEAD"),
             &author,
             &author,
-            &message,
+            message,
             &tree,
             &parents,
         )?))

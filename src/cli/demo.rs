@@ -1,0 +1,250 @@
+//! `azsync demo`: the whole cycle in a new repository, through the real commands and the sandbox.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anstyle::Style;
+
+use super::args::Cli;
+use super::{Context, Format, emit, output, perform, say};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::git::Repo;
+use crate::path::RepoPath;
+use crate::report::{self, Body, Report};
+
+const TENANT: &str = include_str!("../../fixtures/tenant.json");
+const TENANT_FILE: &str = "tenant.json";
+const CONTOSO: &str =
+    "root/tenant root group (11111111-1111-4111-8111-111111111111)/contoso (contoso)";
+const NEW_FILES: [(&str, &str); 2] = [
+    (
+        "assign-owner.json",
+        include_str!("../../fixtures/demo/assign-owner.json"),
+    ),
+    (
+        "define-owner.json",
+        include_str!("../../fixtures/demo/define-owner.json"),
+    ),
+];
+const EDITED_FILE: &str = "microsoft.authorization_policyassignments-baseline.json";
+const REMOVED_FILE: &str = "platform coreshared eu (contoso-platform)/microsoft.authorization_policyexemptions-platform-waiver.json";
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A new or empty directory for the repository; by default a temporary one, which is kept
+    dir: Option<PathBuf>,
+}
+
+pub async fn run(args: Args, context: &Context) -> Report {
+    let mut report = Report::new("demo", Body::None);
+    let played = match prepare(args.dir.as_deref(), context) {
+        Ok(directory) => Demo {
+            context,
+            directory: &directory,
+        }
+        .play()
+        .await
+        .map(|()| directory),
+        Err(problem) => Err(problem),
+    };
+    match played {
+        Ok(_) if context.format == Format::Text => {}
+        Ok(directory) => report.diagnostics.push(Diagnostic::new(
+            Severity::Note,
+            "demo-directory",
+            format!("the repository is in {}", directory.display()),
+        )),
+        Err(problem) => {
+            report.interrupted = context.interrupt.is_cancelled();
+            report.diagnostics.push(problem);
+        }
+    }
+    report
+}
+
+fn prepare(wanted: Option<&Path>, context: &Context) -> Result<PathBuf, Diagnostic> {
+    let Some(wanted) = wanted else {
+        let folder = tempfile::Builder::new().prefix("azsync-demo-").tempdir();
+        return Ok(folder
+            .map_err(|error| unwritable(&std::env::temp_dir(), &error))?
+            .keep());
+    };
+    let directory = context.directory.join(wanted);
+    let entries = fs::create_dir_all(&directory).and_then(|()| fs::read_dir(&directory));
+    if entries
+        .map_err(|error| unwritable(wanted, &error))?
+        .next()
+        .is_some()
+    {
+        return Err(Diagnostic::error(
+            "demo-not-empty",
+            format!("`{}` is not empty", wanted.display()),
+        )
+        .with_hint("name a new or empty directory, or none for a temporary one"));
+    }
+    Ok(directory)
+}
+
+struct Demo<'a> {
+    context: &'a Context,
+    directory: &'a Path,
+}
+
+impl Demo<'_> {
+    async fn play(&self) -> Result<(), Diagnostic> {
+        let repo = Repo::init(self.directory)?;
+        self.write(TENANT_FILE, TENANT)?;
+        let ignore = self.write(".gitignore", "/*tenant.json*\n")?;
+        repo.commit(&[ignore], "Ignore the sandbox's tenant")?;
+        self.explain("A new git repository. `tenant.json` in it stands in for Azure; nothing leaves this machine.");
+        self.prompt(&format!("cd {}", quote(self.directory)));
+
+        self.explain("\nWrite the tenant into folders: one for each management group, subscription and resource group.");
+        self.azsync("pull --commit").await?;
+
+        self.explain(
+            "\nCommit a change: a new policy and its assignment, an edit, and a removed file.",
+        );
+        repo.commit(
+            &self.change()?,
+            "Audit owners, pause the baseline and end a waiver",
+        )?;
+
+        self.explain("\nPreview it. The assignment's file sorts first, but it waits for the definition that it uses.");
+        self.azsync("push --dry-run").await?;
+
+        self.explain("\nDeploy it. Independent steps run side by side, and deletions last.");
+        self.azsync("push").await?;
+
+        self.explain("\nPull what the tenant holds now.");
+        self.azsync("pull --commit").await?;
+
+        self.explain("\nThe repository and the tenant are in step.");
+        self.azsync("push").await?;
+        self.invite();
+        Ok(())
+    }
+
+    /// Changes the working tree, and returns the paths to commit.
+    fn change(&self) -> Result<Vec<RepoPath>, Diagnostic> {
+        let mut paths = Vec::new();
+        for (name, content) in NEW_FILES {
+            paths.push(self.write(&format!("{CONTOSO}/{name}"), content)?);
+        }
+        let edited = format!("{CONTOSO}/{EDITED_FILE}");
+        let text = self.touch(&edited, |file| fs::read_to_string(file))?;
+        paths.push(self.write(
+            &edited,
+            &text.replace(r#"Mode": "Default""#, r#"Mode": "DoNotEnforce""#),
+        )?);
+        let removed = format!("{CONTOSO}/{REMOVED_FILE}");
+        self.touch(&removed, |file| fs::remove_file(file))?;
+        paths.push(repo_path(&removed));
+        for (verb, path) in ["added", "added", "edited", "removed"].iter().zip(&paths) {
+            self.show(&format!("  {verb:8} {}", path.name()));
+        }
+        Ok(paths)
+    }
+
+    /// Shows a command as it would be typed, and runs it.
+    async fn azsync(&self, command: &str) -> Result<(), Diagnostic> {
+        let line = format!("azsync {command} --sandbox {TENANT_FILE}");
+        self.prompt(&line);
+        let arguments: Vec<OsString> = line.split(' ').map(OsString::from).collect();
+        let mut cli = Cli::read(&arguments).expect("the demo's commands are valid");
+        cli.global.directory = Some(self.directory.to_owned());
+        (cli.global.verbose, cli.global.quiet) = (self.context.verbose, self.context.quiet);
+        let context = Context::new(
+            &cli.global,
+            self.context.variables.clone(),
+            self.context.interrupt.clone(),
+        );
+
+        let mut report = Box::pin(perform(cli.name, cli.command, &context)).await;
+        if self.context.format == Format::Text {
+            report = emit(report, &context);
+        } else {
+            let view = report::terminal(&report, context.verbose);
+            output::to_stderr(&[view.stdout, view.stderr, view.closing].concat());
+        }
+        if report.failed() || context.interrupt.is_cancelled() {
+            return Err(Diagnostic::error(
+                "demo-failed",
+                format!("the demo stopped at `{line}`"),
+            ));
+        }
+        Ok(())
+    }
+
+    fn invite(&self) {
+        self.explain("\nGo on by hand: edit a file below `root`, and preview the change.");
+        self.prompt(&format!("cd {}", quote(self.directory)));
+        // After `cargo run`, no `azsync` is on the path.
+        let program = match std::env::current_exe() {
+            Ok(program) if which::which("azsync").is_err() => quote(&program),
+            Ok(_) | Err(_) => "azsync".to_owned(),
+        };
+        self.prompt(&format!("{program} push --dry-run --sandbox {TENANT_FILE}"));
+    }
+
+    fn write(&self, path: &str, content: &str) -> Result<RepoPath, Diagnostic> {
+        self.touch(path, |file| fs::write(file, content))?;
+        Ok(repo_path(path))
+    }
+
+    fn touch<T>(
+        &self,
+        path: &str,
+        action: impl FnOnce(&Path) -> io::Result<T>,
+    ) -> Result<T, Diagnostic> {
+        let file = self.directory.join(path);
+        action(&file).map_err(|error| unwritable(&file, &error))
+    }
+
+    fn explain(&self, text: &str) {
+        let gap = if text.starts_with('\n') { "\n" } else { "" };
+        self.show(&format!("{gap}{DIM}# {}{DIM:#}", text.trim_start()));
+    }
+
+    fn prompt(&self, command: &str) {
+        self.show(&format!("{BOLD}$ {command}{BOLD:#}"));
+    }
+
+    /// In the other formats stdout is kept for the one report.
+    fn show(&self, line: &str) {
+        match self.context.format {
+            Format::Text => say(line),
+            Format::Json | Format::Markdown => output::to_stderr(&format!("{line}\n")),
+        }
+    }
+}
+
+fn repo_path(text: &str) -> RepoPath {
+    RepoPath::new(text).expect("the demo's files are inside its repository")
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::error(
+        "demo-failed",
+        format!("cannot write `{}`: {error}", path.display()),
+    )
+    .with_hint("name a directory that you can write to: `azsync demo DIR`")
+}
+
+/// The path as one word for a shell.
+fn quote(path: &Path) -> String {
+    let text = path.display().to_string();
+    if text
+        .chars()
+        .all(|c| c.is_alphanumeric() || "/._-".contains(c))
+    {
+        text
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}
