@@ -13,7 +13,7 @@ use super::outline::Outline;
 use super::{IN_FLIGHT, Problems, Request, rows, selection};
 use crate::arm::{self, GraphQuery, GraphScope, Route, kql_string};
 use crate::diagnostic::Diagnostic;
-use crate::id::{Name, Scope};
+use crate::id::{Name, ResourceId, Scope};
 use crate::report::Event;
 use crate::{catalog, json};
 
@@ -32,8 +32,10 @@ const ROLE_ASSIGNMENTS: &str =
 const ROLE_DEFINITIONS: &str = "authorizationresources \
     | where type =~ 'microsoft.authorization/roledefinitions' and properties.type == 'CustomRole'";
 
+/// `recent` is what pushes have lately written.
 pub async fn read(
     request: &Request<'_>,
+    recent: &[ResourceId],
     inventory: &mut Inventory<'_>,
     problems: &mut Problems,
 ) -> Result<(), Diagnostic> {
@@ -86,8 +88,17 @@ pub async fn read(
         return Err(failure);
     }
     let markers = rows::markers(&inventory.outline);
-    // Resource Graph leaves out a subscription that it cannot read, without a word.
-    for subscription in subscriptions.into_iter().filter(|id| !indexed.contains(id)) {
+    // Resource Graph leaves out a subscription that it cannot read, without a word. It also
+    // takes a while to show one that a push has just created.
+    let is_new = |id: &Name| {
+        recent
+            .iter()
+            .any(|written| Name::new(written.name()) == *id)
+    };
+    for subscription in subscriptions
+        .into_iter()
+        .filter(|id| !indexed.contains(id) && !is_new(id))
+    {
         inventory
             .outline
             .lose(Scope::Subscription(subscription), problems);

@@ -26,11 +26,12 @@ pub enum Doubt {
 /// Catches up with what Resource Graph may not show yet: recent pushes, and new resource groups.
 pub async fn catch_up(
     request: &Request<'_>,
+    recent: Vec<ResourceId>,
     inventory: &mut Inventory<'_>,
     problems: &mut Problems,
 ) -> Result<(), Diagnostic> {
     let mut doubts = BTreeMap::new();
-    for id in request.ledger.recent_writes()? {
+    for id in recent {
         // Writing a child may change its parent, and an inline child has no file of its own.
         doubts.extend(
             std::iter::successors(id.parent(), ResourceId::parent)
@@ -117,6 +118,8 @@ pub async fn read(
         for (id, doubt, answer) in batch {
             match answer {
                 Ok(Some(body)) => rows.extend(found(id, doubt, body, inventory)),
+                // A role that a push wrote at one scope may since have moved to another.
+                Ok(None) if doubt == Doubt::Pushed && is_elsewhere(&id, inventory) => {}
                 Ok(None) => inventory.forget(&id),
                 // Some children can be written but not read, and no listing has them either.
                 Err(_)
@@ -139,6 +142,13 @@ pub async fn read(
 
 /// How many answers are held as JSON values at a time.
 const BATCH: usize = 50;
+
+fn is_elsewhere(id: &ResourceId, inventory: &Inventory<'_>) -> bool {
+    inventory
+        .objects
+        .get(&catalog::identity(id))
+        .is_some_and(|object| object.id != *id)
+}
 
 /// The row for an answer, if it is to replace what the listings said.
 fn found(id: ResourceId, doubt: Doubt, body: Value, inventory: &mut Inventory<'_>) -> Option<Row> {

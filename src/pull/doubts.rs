@@ -7,7 +7,8 @@ use super::held::{self, Holdings, Owner};
 use super::inventory::Inventory;
 use super::object::{Kind, Object, Source};
 use super::selection::Verdict;
-use super::{Request, children, document, meaning};
+use super::{Request, children, meaning};
+use crate::catalog;
 use crate::id::ResourceId;
 
 /// Up to this many additions to an existing tree are confirmed. More are a bulk import.
@@ -41,7 +42,7 @@ pub fn find(
         .chain(&holdings.spare)
         .filter(|held| held.owner == Owner::Pull);
     for (held, id) in files.filter_map(|held| Some((held, held.id.as_ref()?))) {
-        let identity = crate::catalog::identity(id);
+        let identity = catalog::identity(id);
         let is_settled = inventory.get(&identity).is_some()
             || inventory.absent.contains(&identity)
             || inventory.unanswered.contains(&identity)
@@ -64,8 +65,6 @@ fn differs(
     held: &held::Held,
     object: &Object,
 ) -> bool {
-    let both = held::read(request.tree, &held.path).zip(inventory.versions.of(&object.id));
-    both.is_some_and(|(content, of_type)| {
-        !meaning::differences(object, &content, &document::document(object, &of_type)).is_empty()
-    })
+    let both = held::read(request.tree, &held.path).zip(inventory.document(object));
+    both.is_some_and(|(before, after)| !meaning::differences(object, &before, &after).is_empty())
 }

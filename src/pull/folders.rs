@@ -1,6 +1,6 @@
 //! Where each scope's folder belongs, and so where every file in it goes.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::outline::{Node, Outline, Standing};
 use super::pending::Pending;
@@ -20,9 +20,11 @@ pub struct Folders<'a> {
 }
 
 impl<'a> Folders<'a> {
+    /// `layout` includes the stranded folders, and `marked` does not.
     pub fn new(
         request: &Request<'a>,
         layout: &'a Layout,
+        marked: &Layout,
         outline: &Outline,
         pending: &Pending,
     ) -> Self {
@@ -34,62 +36,37 @@ impl<'a> Folders<'a> {
             moves: HashMap::new(),
         };
         // Another job may be pulling what `--scope` leaves out, so that stays exactly where it is.
-        for scope in layout
-            .scopes()
-            .filter(|scope| matches!(scope, Scope::ManagementGroup(_) | Scope::Subscription(_)))
-        {
-            if matches!(outline.standing(scope), Standing::Outside | Standing::Above) {
-                folders.moves.extend(
-                    layout
-                        .folders_of(scope)
-                        .iter()
-                        .map(|folder| (folder.clone(), folder.clone())),
-                );
-            }
+        let outside = layout.scopes().filter(|scope| {
+            matches!(scope, Scope::ManagementGroup(_) | Scope::Subscription(_))
+                && matches!(outline.standing(scope), Standing::Outside | Standing::Above)
+        });
+        for folder in outside.flat_map(|scope| layout.folders_of(scope)) {
+            folders.moves.insert(folder.clone(), folder.clone());
         }
-        let stranded = stranded(request, layout);
         let is_rerooted = request.options.rebuild && !settings.partial_mg_discovery_root.is_empty();
         for node in &outline.nodes {
-            let present = layout.folders_of(&node.scope);
-            let is_edited = layout
+            let present = marked.folders_of(&node.scope).first();
+            let is_edited = marked
                 .marker_of(&node.scope)
                 .is_some_and(|marker| pending.reason(marker).is_some());
-            let is_pulled = matches!(
-                outline.standing(&node.scope),
-                Standing::Read | Standing::Skipped
-            ) && !is_edited;
-            let above = match (outline.parent(&node.scope), present.first()) {
-                (Some(parent), _) => folders.places[parent].clone(),
+            let follows_azure = is_pulled(outline, &node.scope) && !is_edited;
+            let name = folder_name(node, layout.folders_of(&node.scope));
+            let place = match (present, outline.parent(&node.scope)) {
+                (Some(folder), _) if !follows_azure => folders.relocate(folder),
+                (_, Some(parent)) => names::inside(&folders.places[parent], &name),
                 // The groups above it cannot be read, which is no reason to move it.
-                (None, Some(folder)) if !is_rerooted => folders.relocate(folder).folder(),
-                (None, _) => settings.state.clone(),
+                (Some(folder), None) if !is_rerooted => {
+                    names::inside(&folders.relocate(folder).folder(), &name)
+                }
+                (_, None) => names::inside(&settings.state, &name),
             };
-            let place = match present.first() {
-                Some(folder) if !is_pulled => folders.relocate(folder),
-                _ => names::inside(&above, &folder_name(node, present)),
-            };
-            let ending = format!(
-                "({})",
-                layout::clean(
-                    node.scope
-                        .to_string()
-                        .rsplit('/')
-                        .next()
-                        .unwrap_or_default()
-                )
-            );
-            let sources = match is_pulled {
-                true => present
-                    .iter()
-                    .chain(stranded.get(&ending).into_iter().flatten())
-                    .collect(),
-                false => Vec::from_iter(present.first()),
-            };
-            folders.moves.extend(
-                sources
-                    .into_iter()
-                    .map(|folder| (folder.clone(), place.clone())),
-            );
+            for folder in layout
+                .folders_of(&node.scope)
+                .iter()
+                .filter(|folder| follows_azure || present == Some(folder))
+            {
+                folders.moves.insert(folder.clone(), place.clone());
+            }
             folders.places.insert(node.scope.clone(), place);
         }
         if folders.moves.iter().all(|(from, to)| from == to) {
@@ -145,6 +122,54 @@ impl<'a> Folders<'a> {
     }
 }
 
+/// The layout with the folders that are named like a scope's, `… (name)`, but have no marker.
+/// AzOps leaves them behind when a scope is renamed or moved, and so does a pull that is killed.
+pub fn with_stranded(request: &Request<'_>, marked: &Layout, outline: &Outline) -> Layout {
+    let state = &request.settings.state;
+    let pulled = outline
+        .nodes
+        .iter()
+        .filter(|node| is_pulled(outline, &node.scope));
+    let ids: HashMap<_, _> = pulled
+        .filter_map(|node| node.scope.id())
+        .map(|id| (layout::clean(id.name()), id))
+        .collect();
+    let mut seen: HashSet<_> = marked
+        .scopes()
+        .flat_map(|scope| marked.folders_of(scope))
+        .map(RepoPath::as_str)
+        .collect();
+    let mut markers = Vec::new();
+    for path in request.tree.paths().filter(|path| path.is_within(state)) {
+        let text = path.as_str();
+        let ends = text
+            .match_indices('/')
+            .map(|(at, _)| at)
+            .filter(|at| *at > state.as_str().len());
+        for folder in ends
+            .map(|at| &text[..at])
+            .take_while(|folder| folder.ends_with(')'))
+        {
+            if seen.insert(folder)
+                && let Some((_, name)) = folder[..folder.len() - 1].rsplit_once(" (")
+                && let Some(id) = ids.get(&layout::clean(name))
+                && let Ok(folder) = RepoPath::new(folder)
+            {
+                let folder = names::generated_folder(request.settings, &folder);
+                markers.push(names::inside(&folder, &layout::resource_file_name(id)));
+            }
+        }
+    }
+    if markers.is_empty() {
+        return marked.clone();
+    }
+    Layout::new(request.settings, request.tree.paths().chain(&markers))
+}
+
+fn is_pulled(outline: &Outline, scope: &Scope) -> bool {
+    matches!(outline.standing(scope), Standing::Read | Standing::Skipped)
+}
+
 /// A folder that differs only in letter case or Unicode form keeps its spelling.
 fn folder_name(node: &Node, present: &[RepoPath]) -> String {
     let id = node.scope.to_string();
@@ -157,35 +182,4 @@ fn folder_name(node: &Node, present: &[RepoPath]) -> String {
         .map(RepoPath::name)
         .find(|spelled| layout::clean(spelled) == name);
     spelled.map_or(name, str::to_owned)
-}
-
-/// Folders that are named like a scope's but have lost their marker, by the `(name)` they end in.
-/// AzOps leaves them behind when a scope is renamed or moved, and so does a pull that is killed.
-fn stranded(request: &Request<'_>, layout: &Layout) -> BTreeMap<String, BTreeSet<RepoPath>> {
-    let state = &request.settings.state;
-    let marked: BTreeSet<_> = layout
-        .scopes()
-        .flat_map(|scope| layout.folders_of(scope))
-        .map(RepoPath::as_str)
-        .collect();
-    let mut found: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for path in request.tree.paths().filter(|path| path.is_within(state)) {
-        let text = path.as_str();
-        let folders = text
-            .match_indices('/')
-            .filter(|(at, _)| *at > state.as_str().len())
-            .map(|(at, _)| &text[..at]);
-        for folder in folders
-            .take_while(|folder| folder.ends_with(')'))
-            .filter(|folder| !marked.contains(folder))
-        {
-            if let (Some(at), Ok(path)) = (folder.rfind(" ("), RepoPath::new(folder)) {
-                found
-                    .entry(folder[at + 1..].to_lowercase())
-                    .or_default()
-                    .insert(path);
-            }
-        }
-    }
-    found
 }

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::inventory::Inventory;
 use super::object::{self, Kind};
-use super::{Request, document, meaning, names};
+use super::outline::Standing;
+use super::{Request, meaning, names};
 use crate::git::{ContentId, Tree};
 use crate::id::{ResourceId, Scope};
 use crate::json::Document;
@@ -51,39 +52,22 @@ pub struct Holdings {
 impl Holdings {
     pub fn scan(request: &Request<'_>, layout: &Layout, inventory: &Inventory<'_>) -> Self {
         let mut holdings = Self::default();
-        let mut usual = HashSet::new();
-        for (identity, object) in inventory.wanted() {
-            let Some(folder) = layout.folders_of(&object.home).first() else {
-                continue;
-            };
-            let path = names::inside(
-                &names::generated_folder(request.settings, folder),
-                &names::file_name(object),
-            );
-            let Some(content) = request.tree.content_id(&path) else {
-                continue;
-            };
-            let Some(of_type) = inventory.versions.of(&object.id) else {
-                continue;
-            };
-            if ContentId::of(&document::bytes(&document::document(object, &of_type)))
-                .is_ok_and(|id| id == content)
-            {
-                holdings.current.insert(identity.clone(), path);
-            } else if object.shaped {
-                usual.insert(path);
-            }
-        }
+        let shaped = holdings.find_current(request, layout, inventory);
         let current: HashSet<_> = holdings.current.values().cloned().collect();
+        let is_reached = |path: &RepoPath| {
+            layout
+                .scope_of(path)
+                .is_some_and(|home| inventory.outline.standing(&home) != Standing::Outside)
+        };
         let mut files = Vec::new();
         for path in request
             .tree
             .paths()
-            .filter(|path| path.is_within(&request.settings.state) && !current.contains(*path))
+            .filter(|path| !current.contains(*path) && is_reached(path))
         {
             match identify(request.tree, layout, path) {
                 // A custom filter need not mark its files as generated.
-                Ok(Some(held)) if usual.contains(path) => files.push(Held {
+                Ok(Some(held)) if shaped.contains(path) => files.push(Held {
                     owner: Owner::Pull,
                     ..held
                 }),
@@ -107,6 +91,34 @@ impl Holdings {
             }
         }
         holdings
+    }
+
+    /// Compares content ids at the usual paths. Returns those that differ from what a custom filter made.
+    fn find_current(
+        &mut self,
+        request: &Request<'_>,
+        layout: &Layout,
+        inventory: &Inventory<'_>,
+    ) -> HashSet<RepoPath> {
+        let mut shaped = HashSet::new();
+        for (identity, object) in inventory.wanted() {
+            for folder in layout.folders_of(&object.home) {
+                let folder = names::generated_folder(request.settings, folder);
+                let path = names::inside(&folder, &names::file_name(object));
+                let Some(content) = request.tree.content_id(&path) else {
+                    continue;
+                };
+                if inventory
+                    .bytes(object)
+                    .is_some_and(|bytes| ContentId::of(&bytes).is_ok_and(|id| id == content))
+                {
+                    self.current.insert(identity.clone(), path);
+                } else if object.shaped {
+                    shaped.insert(path);
+                }
+            }
+        }
+        shaped
     }
 
     /// The file that holds an object.

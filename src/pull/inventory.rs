@@ -2,6 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::Value;
+
+use super::document;
 use super::filters::Filters;
 use super::object::{Kind, Object, Row, Source};
 use super::outline::Outline;
@@ -111,6 +114,15 @@ impl<'a> Inventory<'a> {
         self.objects
             .get(identity)
             .filter(|object| self.is_wanted(identity, object))
+    }
+
+    /// The content of an object's file. None if no API version is known for its type.
+    pub fn document(&self, object: &Object) -> Option<Value> {
+        Some(document::document(object, &self.versions.of(&object.id)?))
+    }
+
+    pub fn bytes(&self, object: &Object) -> Option<Vec<u8>> {
+        self.document(object).as_ref().map(document::bytes)
     }
 
     /// Whether something that `id` lies in is known to be deleted. Resource Graph may still list `id`.

@@ -12,6 +12,7 @@ mod doubts;
 mod filters;
 mod folders;
 mod held;
+mod hierarchy;
 mod inventory;
 mod meaning;
 mod names;
@@ -122,8 +123,8 @@ async fn compare<'a>(
     request: &Request<'a>,
     problems: &mut Problems,
 ) -> Result<Comparison<'a>, Diagnostic> {
-    let layout = Layout::new(request.settings, request.tree.paths());
-    layout.check()?;
+    let marked = Layout::new(request.settings, request.tree.paths());
+    marked.check()?;
     let filters = Filters::load(request)?;
     let pending = Pending::find(request)?;
 
@@ -131,11 +132,13 @@ async fn compare<'a>(
         label: "Reading management groups and subscriptions",
         total: 0,
     });
-    tenant::check(&layout, request.client).await?;
-    let outline = Outline::read(request, &layout, problems).await?;
+    tenant::check(&marked, request.client).await?;
+    let outline = Outline::read(request, &marked, problems).await?;
+    let layout = folders::with_stranded(request, &marked, &outline);
+    let recent = request.ledger.recent_writes()?;
     let mut inventory = Inventory::new(request.settings, outline, filters);
-    bulk::read(request, &mut inventory, problems).await?;
-    direct::catch_up(request, &mut inventory, problems).await?;
+    bulk::read(request, &recent, &mut inventory, problems).await?;
+    direct::catch_up(request, recent, &mut inventory, problems).await?;
     check_resource_groups(request, &layout, &inventory)?;
     children::read(request, &mut inventory, problems).await?;
     inventory
@@ -154,7 +157,7 @@ async fn compare<'a>(
     )
     .await?;
 
-    let folders = Folders::new(request, &layout, &inventory.outline, &pending);
+    let folders = Folders::new(request, &layout, &marked, &inventory.outline, &pending);
     let reconciler = Reconciler {
         request,
         inventory: &inventory,

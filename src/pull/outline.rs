@@ -2,10 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use futures::future::join;
-
-use super::{Problems, Request};
-use crate::arm::{self, Group, Subscription};
+use super::{Problems, Request, hierarchy};
+use crate::arm::{Group, Subscription};
 use crate::diagnostic::Diagnostic;
 use crate::id::{Name, Scope};
 use crate::layout::Layout;
@@ -56,7 +54,7 @@ impl Outline {
         layout: &Layout,
         problems: &mut Problems,
     ) -> Result<Self, Diagnostic> {
-        let (listed, subscriptions) = listings(request.client).await?;
+        let (listed, subscriptions) = hierarchy::listings(request.client).await?;
         let tenant = listed.iter().find_map(|group| group.tenant_id.clone());
         let has_root = listed
             .iter()
@@ -88,7 +86,7 @@ impl Outline {
         if outline.targets.contains(&Scope::Tenant) {
             outline.targets.clear();
         }
-        let (tops, failed) = hierarchies(request.client, &starts, problems).await?;
+        let (tops, failed) = hierarchy::highest(request.client, &starts, problems).await?;
         for top in &tops {
             outline.add(top, request.settings);
         }
@@ -351,52 +349,6 @@ fn subscription_standing(
         None if is_skipped => Standing::LeftOut,
         None => Standing::Unread,
     }
-}
-
-async fn listings(
-    client: &arm::Client,
-) -> Result<(Vec<arm::GroupSummary>, Vec<Subscription>), Diagnostic> {
-    let (groups, subscriptions) = join(client.management_groups(), client.subscriptions()).await;
-    let groups = match groups {
-        Err(error) if error.is_denied() => Vec::new(),
-        groups => groups.map_err(|error| {
-            error.diagnostic("read-failed", "cannot list the management groups")
-        })?,
-    };
-    let subscriptions = subscriptions
-        .map_err(|error| error.diagnostic("read-failed", "cannot list the subscriptions"))?;
-    Ok((groups, subscriptions))
-}
-
-/// The highest of the groups, with all below them, and whether any was denied.
-async fn hierarchies(
-    client: &arm::Client,
-    starts: &[Name],
-    problems: &mut Problems,
-) -> Result<(Vec<Group>, bool), Diagnostic> {
-    let (mut tops, mut failed) = (Vec::<Group>::new(), false);
-    for name in starts {
-        if tops.iter().any(|top| contains(top, name)) {
-            continue;
-        }
-        let what = format!("cannot read management group `{name}`");
-        match client.hierarchy(name).await {
-            Ok(group) => {
-                tops.retain(|top| !contains(&group, &top.name));
-                tops.push(group);
-            }
-            Err(error) if error.is_denied() || error.is_absent() => {
-                failed = true;
-                problems.unread(error.diagnostic("scope-unreadable", what));
-            }
-            Err(error) => return Err(error.diagnostic("read-failed", what)),
-        }
-    }
-    Ok((tops, failed))
-}
-
-fn contains(group: &Group, name: &Name) -> bool {
-    group.name == *name || group.groups.iter().any(|child| contains(child, name))
 }
 
 pub fn unknown_scope(scope: &Scope) -> Diagnostic {

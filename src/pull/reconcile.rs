@@ -8,11 +8,11 @@ use serde_json::Value;
 use super::folders::Folders;
 use super::held::{self, Held, Holdings, Owner};
 use super::inventory::Inventory;
-use super::object::{Kind, Object, Source};
+use super::object::{Kind, Object};
 use super::outline::Standing;
 use super::pending::Pending;
 use super::selection::Verdict;
-use super::{Problems, Request, children, document, meaning, names, secrets};
+use super::{Problems, Request, children, meaning, names, secrets};
 use crate::catalog;
 use crate::diagnostic::Diagnostic;
 use crate::diff::Property;
@@ -66,7 +66,7 @@ impl<'a> Reconciler<'a> {
         let mut new = Vec::new();
         for (identity, object) in self.inventory.wanted() {
             match self.holdings.path_of(identity) {
-                Some(path) => self.update(identity, object, path, &mut draft),
+                Some(_) => self.update(identity, object, &mut draft),
                 None => new.push((identity, object)),
             }
         }
@@ -150,19 +150,14 @@ impl<'a> Reconciler<'a> {
     }
 
     /// Brings the file that holds an object up to date, and into its scope's folder.
-    fn update(
-        &self,
-        identity: &ResourceId,
-        object: &Object,
-        path: &RepoPath,
-        draft: &mut Draft<'a>,
-    ) {
-        let held = self.holdings.holders.get(identity);
-        let is_outside = held
-            .is_some_and(|held| self.inventory.outline.standing(&held.home) == Standing::Outside);
-        // A role may have changed its scope, and what is read later may differ from what was listed.
-        let is_unchanged = held.is_none() && object.source == Source::Graph;
-        if is_unchanged || is_outside || self.is_above(object) || self.is_ignored(path) {
+    fn update(&self, identity: &ResourceId, object: &Object, draft: &mut Draft<'a>) {
+        // A file without an entry here is byte for byte what would be written.
+        let Some(held) = self.holdings.holders.get(identity) else {
+            return;
+        };
+        let path = &held.path;
+        if self.inventory.outline.standing(&object.home) == Standing::Above || self.is_ignored(path)
+        {
             return;
         }
         let Some((before, after)) =
@@ -171,7 +166,7 @@ impl<'a> Reconciler<'a> {
             return;
         };
         let properties = meaning::differences(object, &before, &after);
-        let owner = held.map_or(Owner::Pull, |held| held.owner);
+        let owner = held.owner;
         let reason = self.pending.reason(path);
         let place = self
             .folders
@@ -188,7 +183,7 @@ impl<'a> Reconciler<'a> {
             let objection = match reason {
                 _ if owner == Owner::Person => Some(hand_written(path)),
                 Some(reason) => Some(reason.diagnostic(path)),
-                None => self.secret(object, &after, Some(&before)),
+                None => secrets::objection(self.request.settings, object, &after, Some(&before)),
             };
             if let Some(objection) = objection {
                 return draft.problems.warn(objection);
@@ -259,7 +254,9 @@ impl<'a> Reconciler<'a> {
         };
         let replaced = draft.yielding.get(&place).map(|(held, _)| &held.path);
         let before = replaced.and_then(|path| held::read(self.request.tree, path));
-        if let Some(objection) = self.secret(object, &after, before.as_ref()) {
+        if let Some(objection) =
+            secrets::objection(self.request.settings, object, &after, before.as_ref())
+        {
             // The old file is all that the tree has of it.
             draft
                 .yielding
@@ -336,13 +333,9 @@ impl<'a> Reconciler<'a> {
         self.request.settings.ignore.matches(path.as_str())
     }
 
-    fn is_above(&self, object: &Object) -> bool {
-        self.inventory.outline.standing(&object.home) == Standing::Above
-    }
-
     fn document(&self, object: &Object, draft: &mut Draft<'a>) -> Option<Value> {
-        let of_type = self.inventory.versions.of(&object.id);
-        if of_type.is_none() {
+        let document = self.inventory.document(object);
+        if document.is_none() {
             let message = format!(
                 "`{}` is not exported: its provider lists no API version for its type",
                 object.id
@@ -352,35 +345,7 @@ impl<'a> Reconciler<'a> {
                     .with_hint("add the type to `Core.SkipResourceType`"),
             );
         }
-        Some(document::document(object, &of_type?))
-    }
-
-    /// Objects to a file that would bring a new secret into git. A file without the secret would erase it when pushed.
-    fn secret(&self, object: &Object, after: &Value, before: Option<&Value>) -> Option<Diagnostic> {
-        let found = secrets::find(meaning::subject(after)?);
-        if found.is_empty()
-            || self
-                .request
-                .settings
-                .export_secrets
-                .matches(object.id.as_str())
-        {
-            return None;
-        }
-        let known = before.map(secrets::find).unwrap_or_default();
-        let new = found
-            .iter()
-            .filter(|(_, text)| !known.iter().any(|(_, old)| old == text));
-        let paths: Vec<_> = new.map(|(path, _)| format!("`{path}`")).collect();
-        let outcome = if before.is_some() {
-            "its file is not updated, and pushing that would overwrite the secret"
-        } else {
-            "it is not exported"
-        };
-        (!paths.is_empty()).then(|| {
-            Diagnostic::warning("secret-withheld", format!("`{}` has a secret in {}, so {outcome}", object.id, paths.join(", ")))
-                .with_hint("move the secret to a key vault, or add the id to `Azsync.ExportSecrets` to have it written to git")
-        })
+        document
     }
 }
 

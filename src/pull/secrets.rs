@@ -5,8 +5,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
+use super::meaning;
+use super::object::Object;
+use crate::diagnostic::Diagnostic;
 use crate::diff::{self, Property};
 use crate::json;
+use crate::settings::Settings;
 
 /// Keys in connection strings, signatures and function keys in URLs, passwords in either, and private keys.
 /// The lookalikes that policies and workflows build from expressions start with a quote, `@`, `$` or a bracket.
@@ -16,7 +20,7 @@ static IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
           (?: AccountKey | AccessKey | Secret ) = [a-z0-9+/_~.-]{8}
         | (?: ^ | [?&;=\s] ) sig = [a-z0-9%+/_-]{8}
         | ^ https:// [!-~]+ [?&] code = [a-z0-9%+/_-]{30}
-        | [;,] \s* (?: Password | Pwd ) = [a-z0-9!\#^&_+~.-]
+        | [;,] \s* (?: Password | Pwd ) = [a-z0-9!\#^&_+~.*-]
         | ^ (?: Password | Pwd ) = [a-z0-9!\#^&_+~.-] [!-~]* ;
         | :// [a-z0-9_.%-]* : [a-z0-9!^&_+~.%=-]+ @ [a-z0-9]
         | -----BEGIN [a-z\x20]* PRIVATE\x20KEY-----
@@ -35,8 +39,47 @@ const SECRET_KEYS: [&str; 7] = [
     "storageAccountKey",
 ];
 
+/// Objects to a file that would bring a new secret into git, or that has only a stand-in for one.
+/// Such a file is not written at all: pushing it without the secret would erase that in Azure.
+pub fn objection(
+    settings: &Settings,
+    object: &Object,
+    after: &Value,
+    before: Option<&Value>,
+) -> Option<Diagnostic> {
+    let mut found = find(meaning::subject(after)?);
+    if found.is_empty() {
+        return None;
+    }
+    let is_allowed = settings.export_secrets.matches(object.id.as_str());
+    let known = before.map(find).unwrap_or_default();
+    let is_masked = |text: &str| text.contains("***");
+    found.retain(|(_, text)| {
+        is_masked(text) || !(is_allowed || known.iter().any(|(_, old)| old == text))
+    });
+    let hint = match found.first()? {
+        (_, text) if is_masked(text) => {
+            "Azure hides the value, so keep this resource in a template of your own"
+        }
+        _ => {
+            "move the secret to a key vault, or add the id to `Azsync.ExportSecrets` to have it written to git"
+        }
+    };
+    let outcome = match before {
+        Some(_) => "its file is not updated, and pushing that would overwrite the secret",
+        None => "it is not exported",
+    };
+    let paths: Vec<_> = found.iter().map(|(path, _)| format!("`{path}`")).collect();
+    let message = format!(
+        "`{}` has a secret in {}, so {outcome}",
+        object.id,
+        paths.join(", ")
+    );
+    Some(Diagnostic::warning("secret-withheld", message).with_hint(hint))
+}
+
 /// The path and text of each secret in a value.
-pub fn find(value: &Value) -> Vec<(String, &str)> {
+fn find(value: &Value) -> Vec<(String, &str)> {
     let mut found = Vec::new();
     walk(value, &mut Vec::new(), &mut found);
     found
@@ -88,7 +131,7 @@ fn walk<'a>(value: &'a Value, path: &mut Vec<Step<'a>>, found: &mut Vec<(String,
 }
 
 fn is_secret(key: &str, text: &str) -> bool {
-    let literal = !text.is_empty() && !text.starts_with(['[', '@', '{', '$', '*', '<']);
+    let literal = !text.is_empty() && !text.starts_with(['[', '@', '{', '$', '<']);
     (literal
         && SECRET_KEYS
             .iter()

@@ -9,7 +9,7 @@ use super::inventory::Inventory;
 use super::pending::{Pending, Reason};
 use super::receipts::ReceiptBook;
 use super::reconcile::Edit;
-use super::{Problems, Request, document, names};
+use super::{Problems, Request, names};
 use crate::catalog;
 use crate::diagnostic::Diagnostic;
 use crate::git::ContentId;
@@ -139,11 +139,7 @@ pub fn is_own(edit: &Edit, pending: &Pending) -> bool {
 
 fn content(edit: &Edit, inventory: &Inventory<'_>) -> Option<Vec<u8>> {
     let id = edit.change.resource.as_ref().filter(|_| edit.is_written)?;
-    let object = inventory.objects.get(&catalog::identity(id))?;
-    Some(document::bytes(&document::document(
-        object,
-        &inventory.versions.of(id)?,
-    )))
+    inventory.bytes(inventory.objects.get(&catalog::identity(id))?)
 }
 
 struct Writer<'a> {
@@ -159,7 +155,8 @@ impl Writer<'_> {
     fn make(&mut self, edit: &Edit, content: Option<Vec<u8>>) -> io::Result<()> {
         let root = self.request.repo.root();
         let (path, from) = (&edit.change.path, edit.change.from.as_ref());
-        if is_own(edit, self.pending) {
+        // A file with changes of a person's must go on looking so in its new place.
+        if from.is_none_or(|from| self.pending.reason(from).is_none()) {
             let next = match &content {
                 Some(bytes) => ContentId::of(bytes).ok(),
                 None => from.and_then(|from| self.request.tree.content_id(from)),
