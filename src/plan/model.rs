@@ -64,10 +64,11 @@ pub struct Deploy {
     pub builds_on_others: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fresh {
-    ManagementGroup,
-    Definition,
+    ManagementGroup(Name),
+    /// Of a policy, a set or a role.
+    Definition(Name),
     Principal,
 }
 

@@ -71,7 +71,7 @@ async fn deploy(client: &Client, deploy: &Deploy) -> Result<Done, Diagnostic> {
             deploy
                 .fresh
                 .iter()
-                .any(|fresh| is_not_replicated(*fresh, error))
+                .any(|fresh| is_not_replicated(fresh, error))
         })
         .await;
     let deployed = deployed.map_err(|error| {
@@ -88,21 +88,33 @@ async fn deploy(client: &Client, deploy: &Deploy) -> Result<Done, Diagnostic> {
 }
 
 /// Whether the error is how Azure says that it has not yet heard of something new.
-pub fn is_not_replicated(fresh: Fresh, error: &arm::Error) -> bool {
-    let codes: &[&str] = match fresh {
-        Fresh::ManagementGroup => &[
-            "AuthorizationFailed",
-            "LinkedAuthorizationFailed",
-            "ManagementGroupNotFound",
-        ],
-        Fresh::Definition => &[
-            "PolicyDefinitionNotFound",
-            "PolicySetDefinitionNotFound",
-            "RoleDefinitionDoesNotExist",
-        ],
-        Fresh::Principal => &["PrincipalNotFound"],
+pub fn is_not_replicated(fresh: &Fresh, error: &arm::Error) -> bool {
+    let (codes, name): (&[&str], _) = match fresh {
+        Fresh::ManagementGroup(name) => (
+            &[
+                "AuthorizationFailed",
+                "LinkedAuthorizationFailed",
+                "ManagementGroupNotFound",
+            ],
+            name.key(),
+        ),
+        Fresh::Definition(name) => (
+            &[
+                "PolicyDefinitionNotFound",
+                "PolicySetDefinitionNotFound",
+                "RoleDefinitionDoesNotExist",
+            ],
+            name.key(),
+        ),
+        Fresh::Principal => (&["PrincipalNotFound"], ""),
     };
+    // Azure writes a role's GUID without its dashes.
+    let plain = |text: &str| text.to_lowercase().replace('-', "");
     codes.iter().any(|code| error.has_code(code))
+        && error
+            .causes()
+            .iter()
+            .any(|cause| plain(&cause.message).contains(&plain(name)))
 }
 
 async fn delete(

@@ -54,7 +54,7 @@ pub async fn live(client: &Client, plan: &Plan) -> Result<Live, Diagnostic> {
         plan.steps
             .iter()
             .filter_map(Step::deploy)
-            .filter(|deploy| !deploy.fresh.contains(&Fresh::ManagementGroup))
+            .filter(|deploy| !matches!(&deploy.loaded.deployment.scope, Scope::ManagementGroup(name) if deploy.fresh.contains(&Fresh::ManagementGroup(name.clone()))))
     };
     let (stacks, deletions): (Vec<_>, Vec<_>) = plan
         .steps

@@ -61,7 +61,7 @@ fn fall_back(deploy: &Deploy, shown: &mut report::Step, error: &arm::Error) -> O
         || deploy
             .fresh
             .iter()
-            .any(|fresh| *fresh != Fresh::Principal && is_not_replicated(*fresh, error));
+            .any(|fresh| *fresh != Fresh::Principal && is_not_replicated(fresh, error));
     let diagnostic = error.diagnostic(
         "what-if-failed",
         format!("Azure cannot preview `{}`", deploy.loaded.deployment.name),

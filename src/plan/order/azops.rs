@@ -1,0 +1,60 @@
+//! The order in which AzOps would run the steps.
+
+use std::collections::BTreeMap;
+
+use crate::path::RepoPath;
+use crate::plan::{Registration, Source, Step, Work};
+use crate::{json, layout};
+
+/// Subscriptions, features and providers, then deployments by folder, `.order` and name.
+pub fn sort(steps: &mut [Step], head: &Source) {
+    let mut lists = BTreeMap::<RepoPath, Vec<String>>::new();
+    steps.sort_by_cached_key(|step| {
+        let phase = match &step.work {
+            Work::CreateSubscription { .. } => 0,
+            Work::Register { registrations, .. }
+                if matches!(registrations[..], [Registration::Feature { .. }, ..]) =>
+            {
+                1
+            }
+            Work::Register { .. } => 2,
+            Work::Deploy(_) | Work::Delete(_) => 3,
+        };
+        let folder = step.file().folder();
+        let listed = lists
+            .entry(folder.clone())
+            .or_insert_with(|| order_file(head, &folder));
+        let files = || step.shown.template.iter().chain(&step.shown.parameters);
+        let place = listed
+            .iter()
+            .position(|name| files().any(|file| file.name().to_lowercase() == *name));
+        // Listed files come before all else in their folder; `/` sorts before any name.
+        let key = place.map_or_else(
+            || collation(step.file().as_str()),
+            |_| collation(&format!("{folder}/")),
+        );
+        (phase, key, place, step.file().clone())
+    });
+}
+
+/// Close to .NET's culture order: without regard to case, and punctuation before digits before letters.
+fn collation(path: &str) -> Vec<(usize, char)> {
+    const PUNCTUATION: &str = " _-,;:!?.'\"()[]{}@*/\\&#%";
+    path.to_lowercase()
+        .chars()
+        .map(|c| (PUNCTUATION.find(c).unwrap_or(PUNCTUATION.len()), c))
+        .collect()
+}
+
+fn order_file(head: &Source, folder: &RepoPath) -> Vec<String> {
+    let file = head
+        .tree
+        .files_in(folder)
+        .find(|file| layout::classify(file) == layout::FileKind::Order);
+    let text = file
+        .and_then(|file| json::text(file, &head.tree.read(file).ok()?).ok())
+        .unwrap_or_default();
+    text.lines()
+        .map(|line| line.trim().to_lowercase())
+        .collect()
+}

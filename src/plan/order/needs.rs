@@ -1,0 +1,162 @@
+//! What each step needs of the others: its scope, its parents and the ids it refers to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::id::{Name, ResourceId, Scope};
+use crate::plan::changes::Before;
+use crate::plan::{Fresh, Step, Work, ids_in};
+use crate::template::{Presence, Resource};
+use crate::{catalog, json};
+
+/// `step` needs `id`, which `on` declares.
+pub struct Need {
+    pub step: usize,
+    pub on: usize,
+    pub id: ResourceId,
+    /// The step cannot succeed any earlier.
+    pub strict: bool,
+}
+
+/// Every need, the strict ones first.
+pub fn all(steps: &[Step], before: &Before) -> Vec<Need> {
+    let mut providers = BTreeMap::<ResourceId, Vec<(usize, bool)>>::new();
+    for (index, step) in steps.iter().enumerate() {
+        for (id, is_new) in provided(step, before) {
+            providers.entry(id).or_default().push((index, is_new));
+        }
+    }
+    let mut needs = Vec::new();
+    for (step, waiting) in steps.iter().enumerate() {
+        for id in needed(waiting) {
+            let found = providers.get(&id).map_or(&[][..], Vec::as_slice);
+            if found.iter().all(|&(on, _)| on != step) {
+                needs.extend(found.iter().map(|&(on, strict)| Need {
+                    step,
+                    on,
+                    id: id.clone(),
+                    strict,
+                }));
+            }
+        }
+    }
+    needs.sort_by_key(|need| !need.strict);
+    needs
+}
+
+/// What a step makes available, and whether it is missing until then. A generated file that is
+/// new to the repository mostly describes what Azure already has.
+fn provided(step: &Step, before: &Before) -> Vec<(ResourceId, bool)> {
+    let Some(deploy) = step.deploy() else {
+        return Vec::new();
+    };
+    let mut ids = Vec::new();
+    for (id, _) in deploy.loaded.identified() {
+        ids.push((
+            catalog::identity(id),
+            !before.declares(id) && (!deploy.loaded.generated || id.as_scope().is_some()),
+        ));
+        // A subscription sees the definitions of a management group only once it is in it.
+        let placed = id
+            .is_type(catalog::SUBSCRIPTION_LINK)
+            .then(|| Scope::Subscription(id.name().into()).id());
+        ids.extend(placed.flatten().map(|subscription| (subscription, false)));
+    }
+    ids
+}
+
+/// The step's scope and all that its resources lie in or refer to.
+pub fn needed(step: &Step) -> BTreeSet<ResourceId> {
+    let mut ids: Vec<_> = step.shown.scope.id().into_iter().collect();
+    let resources = step
+        .deploy()
+        .into_iter()
+        .flat_map(|deploy| &deploy.loaded.expansion.resources);
+    for resource in resources.filter(|resource| resource.presence != Presence::Skipped) {
+        ids.extend(
+            resource
+                .id
+                .iter()
+                .chain(&resource.references)
+                .map(catalog::identity),
+        );
+        ids.extend(
+            resource
+                .id
+                .as_ref()
+                .map(ResourceId::scope)
+                .or(resource.scope.clone())
+                .and_then(|scope| scope.id()),
+        );
+        let mut body = resource.body.clone();
+        catalog::strip_read_only(
+            resource.resource_type.as_deref().unwrap_or_default(),
+            &mut body,
+        );
+        ids.extend(ids_in(&body));
+    }
+    ids.into_iter().flat_map(with_ancestors).collect()
+}
+
+pub fn with_ancestors(id: ResourceId) -> impl Iterator<Item = ResourceId> {
+    id.ancestors().chain([id])
+}
+
+/// Tells each deployment what this push makes for it, which Azure may take a while to know everywhere.
+pub fn note_fresh(steps: &mut [Step], needs: &[Need], before: &Before) {
+    let makes_principal = (steps.iter().filter_map(Step::deploy))
+        .flat_map(|deploy| deploy.loaded.resources())
+        .any(|resource| {
+            resource.opaque
+                || catalog::has_principal(resource.resource_type.as_deref(), &resource.body)
+        });
+    // A group that Azure has lost is new although the base has its file, which then goes to the tenant.
+    let at_tenant = steps
+        .iter()
+        .filter(|step| step.shown.scope == Scope::Tenant);
+    let recreated: BTreeSet<_> = at_tenant
+        .flat_map(|step| step.shown.resources.clone())
+        .collect();
+    let fresh = |id: &ResourceId| {
+        let is_definition = [
+            catalog::POLICY_DEFINITION,
+            catalog::POLICY_SET,
+            catalog::ROLE_DEFINITION,
+        ]
+        .iter()
+        .any(|kind| id.is_type(kind));
+        let is_new_group = id.is_type(catalog::MANAGEMENT_GROUP)
+            && (!before.declares(id) || recreated.contains(id));
+        let name = Name::new(id.name());
+        if is_new_group {
+            Some(Fresh::ManagementGroup(name))
+        } else {
+            is_definition.then_some(Fresh::Definition(name))
+        }
+    };
+    for need in needs {
+        if let Work::Deploy(deploy) = &mut steps[need.step].work {
+            deploy.builds_on_others = true;
+            deploy.fresh.extend(fresh(&need.id));
+        }
+    }
+    for Step { shown, work, .. } in steps {
+        let Work::Deploy(deploy) = work else { continue };
+        // A template may use what it has only just made itself.
+        deploy.fresh.extend(
+            shown
+                .resources
+                .iter()
+                .filter(|_| shown.resources.len() > 1)
+                .filter_map(fresh),
+        );
+        // A principal that this push creates has no id that a file could spell out.
+        let grants_to_unknown = |resource: &Resource| {
+            resource.opaque
+                || json::get(&resource.body, &["properties", "principalId"])
+                    .is_some_and(json::is_unknown)
+        };
+        if makes_principal && deploy.loaded.resources().any(grants_to_unknown) {
+            deploy.fresh.insert(Fresh::Principal);
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Steps that need nothing of each other, and still take turns. A pair is (first, then), by position.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::needs::needed;
+use crate::id::{ResourceId, Scope};
+use crate::path::RepoPath;
+use crate::plan::{Deploy, Source, Step, Work};
+use crate::template::Presence;
+use crate::{catalog, json};
+
+/// Orders that are wanted but not needed, the most important first.
+pub fn preferred(steps: &[Step], head: &Source) -> Vec<(usize, usize)> {
+    let touching = |wanted: &dyn Fn(&ResourceId) -> bool| -> Vec<usize> {
+        (0..steps.len())
+            .filter(|&other| steps[other].shown.resources.iter().any(wanted))
+            .collect()
+    };
+    let mut pairs = Vec::new();
+    for (index, step) in steps.iter().enumerate() {
+        if let (Work::Register { .. }, Some(subscription)) = (&step.work, step.shown.scope.id()) {
+            let later = (index + 1..steps.len())
+                .filter(|&other| needed(&steps[other]).contains(&subscription));
+            pairs.extend(later.map(|other| (index, other)));
+        }
+        for (id, resource) in step
+            .deploy()
+            .into_iter()
+            .flat_map(|deploy| deploy.loaded.identified())
+        {
+            let level = json::get_str(&resource.body, &["properties", "level"]).unwrap_or_default();
+            let is_link = |id: &ResourceId| id.is_type(catalog::SUBSCRIPTION_LINK);
+            let earlier = if id.is_type(catalog::LOCK) && level.eq_ignore_ascii_case("ReadOnly") {
+                // It refuses every write below it.
+                touching(&|other| id.base().is_some_and(|locked| other.is_within(&locked)))
+            } else if is_link(id)
+                && head
+                    .layout
+                    .marker_of(&Scope::Subscription(id.name().into()))
+                    == Some(step.file())
+            {
+                // A management group's file may still list a subscription that its own file moves away.
+                touching(&|other| other.name().eq_ignore_ascii_case(id.name()) && is_link(other))
+            } else {
+                continue;
+            };
+            pairs.extend(
+                earlier
+                    .into_iter()
+                    .filter(|&other| other != index)
+                    .map(|other| (other, index)),
+            );
+        }
+    }
+    pairs.extend(folder_turns(steps, &Vec::from_iter(0..steps.len()), head));
+    pairs
+}
+
+/// The pairs that must not overlap, each in the direction of `order`.
+pub fn required(steps: &[Step], order: &[usize], head: &Source) -> Vec<(usize, usize)> {
+    let mut pairs = folder_turns(steps, order, head);
+    let mut holders = BTreeMap::new();
+    // A step whose resources are not all known waits for all before it, and all after it for it.
+    let (mut barrier, mut since_barrier) = (None, Vec::new());
+    for &step in order {
+        pairs.extend(barrier.map(|barrier| (barrier, step)));
+        let deploy = steps[step].deploy();
+        if deploy.is_some_and(|deploy| !deploy.loaded.expansion.is_complete()) {
+            pairs.extend(since_barrier.drain(..).map(|earlier| (earlier, step)));
+            barrier = Some(step);
+        } else {
+            since_barrier.push(step);
+        }
+        for held in deploy.map(held).unwrap_or_default() {
+            pairs.extend(holders.insert(held, step).map(|holder| (holder, step)));
+        }
+    }
+    pairs
+}
+
+/// What a deployment needs to itself: its name, its nested ones and its resources' top-level parents.
+fn held(deploy: &Deploy) -> BTreeSet<ResourceId> {
+    let deployment = &deploy.loaded.deployment;
+    let written = deploy
+        .loaded
+        .expansion
+        .resources
+        .iter()
+        .filter(|resource| matches!(resource.presence, Presence::Deployed | Presence::Maybe));
+    let top_level = written.filter_map(|resource| {
+        std::iter::successors(resource.id.clone(), ResourceId::parent).last()
+    });
+    top_level
+        .map(|id| catalog::identity(&id))
+        .chain(
+            deployment
+                .scope
+                .resource(catalog::DEPLOYMENT, &deployment.name)
+                .ok(),
+        )
+        .collect()
+}
+
+/// The hand-written templates of a folder take turns. With the setting, the `.x` files of one template share a turn.
+fn folder_turns(steps: &[Step], order: &[usize], head: &Source) -> Vec<(usize, usize)> {
+    let parallel = head
+        .settings
+        .parallel_deploy_multiple_template_parameter_files;
+    let mut folders = BTreeMap::<RepoPath, Vec<Vec<usize>>>::new();
+    for &step in order.iter().filter(|&&step| {
+        steps[step]
+            .deploy()
+            .is_some_and(|deploy| !deploy.loaded.generated)
+    }) {
+        let turns = folders.entry(steps[step].file().folder()).or_default();
+        match turns.last_mut() {
+            Some(turn)
+                if parallel && steps[turn[0]].shown.template == steps[step].shown.template =>
+            {
+                turn.push(step)
+            }
+            _ => turns.push(vec![step]),
+        }
+    }
+    let neighbours = folders.values().flat_map(|turns| turns.windows(2));
+    neighbours
+        .flat_map(|pair| {
+            pair[0]
+                .iter()
+                .flat_map(|&first| pair[1].iter().map(move |&then| (first, then)))
+        })
+        .collect()
+}
