@@ -8,6 +8,7 @@ mod catalog;
 mod cli;
 mod diagnostic;
 mod diff;
+mod drift;
 mod generated;
 mod git;
 mod github;

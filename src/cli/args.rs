@@ -41,6 +41,8 @@ pub enum Command {
     Push(super::push::Args),
     /// Write what is in Azure into the repository
     Pull(super::pull::Args),
+    /// Show how Azure differs from the repository, and change nothing
+    Drift(super::drift::Args),
     /// Check the repository, settings, Bicep, sign-in and access
     Doctor,
     /// Show the whole cycle in a new repository, with no Azure

@@ -6,6 +6,7 @@ mod completions;
 mod context;
 mod demo;
 mod doctor;
+mod drift;
 mod init;
 mod output;
 mod progress;
@@ -124,6 +125,7 @@ async fn dispatch(command: Command, context: &Context) -> Report {
     match command {
         Command::Push(args) => push::run(args, context).await,
         Command::Pull(args) => pull::run(args, context).await,
+        Command::Drift(args) => drift::run(args, context).await,
         Command::Doctor => doctor::run(context).await,
         Command::Demo(args) => demo::run(args, context).await,
         Command::Sandbox(args) => sandbox::run(args, context).await,
@@ -157,6 +159,11 @@ fn failure(command: &'static str, problem: impl Into<Diagnostic>) -> Report {
         diagnostics: vec![problem.into()],
         ..Report::new(command, body)
     }
+}
+
+/// One problem, for a function that may find several.
+fn alone(problem: impl Into<Diagnostic>) -> Vec<Diagnostic> {
+    vec![problem.into()]
 }
 
 /// Prints a line of our own on stdout. A closed pipe only ends the printing.

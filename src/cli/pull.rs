@@ -1,5 +1,6 @@
 //! `azsync pull`: writes what is in Azure into the tree.
 
+use super::alone;
 use super::context::Context;
 use super::progress::Progress;
 use crate::diagnostic::Diagnostic;
@@ -29,6 +30,7 @@ pub struct Args {
 pub async fn run(args: Args, context: &Context) -> Report {
     let options = Options {
         dry_run: args.dry_run,
+        lists_all: false,
         scopes: args.scopes,
         rebuild: args.rebuild,
         commit: args.commit,
@@ -44,9 +46,6 @@ pub async fn run(args: Args, context: &Context) -> Report {
 }
 
 async fn attempt(options: &Options, context: &Context) -> Result<Report, Vec<Diagnostic>> {
-    fn alone(problem: impl Into<Diagnostic>) -> Vec<Diagnostic> {
-        vec![problem.into()]
-    }
     let repo = context.repo().map_err(alone)?;
     let _lock = repo.lock().map_err(alone)?;
     let tree = repo.working_tree().map_err(alone)?;

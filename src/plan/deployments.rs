@@ -90,7 +90,7 @@ fn accept(
             "a template has `resources`; list other JSON in `Azsync.Ignore`",
         ),
         Loading::MissingTemplate => strays::missing_template(head, file, account),
-        Loading::Refused(problems) if awaits_variants(head, unit, &problems) => {
+        Loading::Refused(problems) if head.awaits_variants(unit, &problems) => {
             account.skip(file, Skip::NeedsParameters);
             if head.units_of(file).len() == 1 {
                 account.report(
@@ -106,15 +106,6 @@ fn accept(
         }
     }
     None
-}
-
-/// Where `.x` files are allowed, a template that needs parameters and has no plain file is theirs.
-fn awaits_variants(head: &Source, unit: &Unit, problems: &[Diagnostic]) -> bool {
-    head.settings.allow_multiple_template_parameter_files
-        && unit.parameters.is_none()
-        && problems
-            .iter()
-            .all(|problem| problem.code == "missing-parameter" || !problem.is_error())
 }
 
 /// A management group that Azure does not know cannot take a deployment, so the tenant takes its file.

@@ -36,6 +36,7 @@ use self::inventory::Inventory;
 use self::outline::Outline;
 use self::pending::Pending;
 use self::reconcile::{Edit, Reconciler};
+pub use self::secrets::mask;
 use crate::arm::Client;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::git::{Ledger, Repo, Tree};
@@ -65,6 +66,8 @@ pub struct Request<'a> {
 pub struct Options {
     /// Report the same changes, with their property differences, but write nothing.
     pub dry_run: bool,
+    /// In a dry run, also report the differences of files that a pull leaves alone.
+    pub lists_all: bool,
     /// Pull only these scopes. Empty stands for all.
     pub scopes: Vec<Scope>,
     /// Also remove the generated files of what the settings leave out.

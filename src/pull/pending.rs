@@ -49,6 +49,9 @@ impl Pending {
             reasons: BTreeMap::new(),
             formerly: BTreeMap::new(),
         };
+        if request.options.lists_all {
+            return Ok(pending);
+        }
         // Until a push has been tried, nothing says which commits Azure has seen.
         if let Some(head) = head
             && (request.ledger.deployed()?.is_some() || !request.ledger.attempts()?.is_empty())

@@ -181,6 +181,8 @@ impl<'a> Reconciler<'a> {
         }
         if !properties.is_empty() {
             let objection = match reason {
+                _ if self.request.options.lists_all && owner == Owner::Person => return,
+                _ if self.request.options.lists_all => None,
                 _ if owner == Owner::Person => Some(hand_written(path)),
                 Some(reason) => Some(reason.diagnostic(path)),
                 None => secrets::objection(self.request.settings, object, &after, Some(&before)),

@@ -12,12 +12,7 @@ use crate::report::Step;
 const SHORTEST: usize = 4;
 
 pub fn scrub(secrets: &BTreeSet<String>, steps: &mut [Step], diagnostics: &mut [Diagnostic]) {
-    let mut secrets: Vec<_> = secrets
-        .iter()
-        .map(String::as_str)
-        .filter(|secret| secret.len() >= SHORTEST)
-        .collect();
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    let secrets = longest_first(secrets);
     for diagnostic in diagnostics {
         let details = &mut **diagnostic;
         details
@@ -50,6 +45,20 @@ pub fn scrub(secrets: &BTreeSet<String>, steps: &mut [Step], diagnostics: &mut [
                 .for_each(|value| mask_value(value, &secrets));
         }
     }
+}
+
+pub fn mask_secrets(value: &mut Value, secrets: &[String]) {
+    mask_value(value, &longest_first(secrets));
+}
+
+fn longest_first<'a>(secrets: impl IntoIterator<Item = &'a String>) -> Vec<&'a str> {
+    let mut secrets: Vec<_> = secrets
+        .into_iter()
+        .map(String::as_str)
+        .filter(|secret| secret.len() >= SHORTEST)
+        .collect();
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    secrets
 }
 
 fn mask_value(value: &mut Value, secrets: &[&str]) {

@@ -4,6 +4,7 @@ mod azops_cases;
 mod bicep;
 mod demo;
 mod doctor;
+mod drift;
 mod serving;
 mod sign_in;
 mod support;

@@ -79,6 +79,15 @@ impl Source<'_> {
         )
     }
 
+    /// Where `.x` files are allowed, a template that needs parameters and has no plain file is theirs.
+    pub fn awaits_variants(&self, unit: &Unit, refusal: &[Diagnostic]) -> bool {
+        self.settings.allow_multiple_template_parameter_files
+            && unit.parameters.is_none()
+            && refusal
+                .iter()
+                .all(|problem| problem.code == "missing-parameter" || !problem.is_error())
+    }
+
     fn try_load(
         &self,
         unit: &Unit,

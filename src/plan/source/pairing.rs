@@ -33,6 +33,10 @@ impl Unit {
             .expect("a unit has a file")
     }
 
+    pub fn is_bicep(&self) -> bool {
+        self.files().any(super::is_bicep)
+    }
+
     /// Whether the two are one template in two languages: `t.bicep` and the `t.json` built from it.
     pub fn is_twin_of(&self, other: &Self) -> bool {
         let (own, other) = (self.path(), other.path());
