@@ -7,9 +7,9 @@ use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::evaluate::{Env, Reads};
 use super::frame::Frame;
-use super::limits::{Limit, STEP_BYTES};
+use super::instance::Instance;
+use super::limits::{Budget, Limit, STEP_BYTES};
 use super::node::Node;
-use super::resources::Instance;
 use super::value::Val;
 use super::{Presence, Resource};
 
@@ -78,8 +78,7 @@ impl Table {
     pub fn resolve_dependencies(&self, frame: &Frame) -> Result<(), Limit> {
         let all_named = self.instances.iter().all(|instance| instance.id.is_some());
         for (position, instance) in self.instances.iter().enumerate() {
-            let mut awaited = self.previous_batch(instance);
-            frame.run.budget.spend(awaited.len())?;
+            let mut awaited = self.previous_batch(instance, &frame.run.budget)?;
             if instance.is_deployed() {
                 frame.in_turn(instance.turn.as_ref(), &Reads::default(), |mut env| {
                     env.certain &= instance.presence == Presence::Deployed;
@@ -92,22 +91,24 @@ impl Table {
         Ok(())
     }
 
-    fn previous_batch(&self, instance: &Instance) -> BTreeSet<usize> {
-        let batch = || {
-            let turn = instance.turn.as_ref().filter(|_| instance.is_deployed())?;
-            let size = turn.batch?;
-            let start = (turn.index? / size).checked_sub(1)? * size;
-            let turns = self.names.get(&(Naming::Name, turn.name.to_lowercase()))?;
-            let in_batch = |position: &usize| {
-                let other = self.instances[*position].turn.as_ref();
-                let index = other
-                    .filter(|other| other.batch.is_some())
-                    .and_then(|other| other.index);
-                index.is_some_and(|index| (start..start + size).contains(&index))
-            };
-            Some(turns.iter().copied().filter(in_batch).collect())
+    fn previous_batch(
+        &self,
+        instance: &Instance,
+        budget: &Budget,
+    ) -> Result<BTreeSet<usize>, Limit> {
+        let batch_of = |instance: &Instance| {
+            let turn = instance.turn.as_ref()?;
+            Some(turn.index? / turn.batch?)
         };
-        batch().unwrap_or_default()
+        let previous = batch_of(instance).and_then(|batch| batch.checked_sub(1));
+        let (Some(turn), Some(_), true) = (&instance.turn, previous, instance.is_deployed()) else {
+            return Ok(BTreeSet::new());
+        };
+        let turns = self.names.get(&(Naming::Name, turn.name.to_lowercase()));
+        let turns = turns.map_or(&[][..], Vec::as_slice);
+        budget.spend(turns.len() / 2)?;
+        let is_in_batch = |position: &usize| batch_of(&self.instances[*position]) == previous;
+        Ok(turns.iter().copied().filter(is_in_batch).collect())
     }
 
     fn add_declared(
@@ -195,9 +196,7 @@ impl Table {
             frame.run.budget.spend(awaited.len())?;
             let others = awaited.iter().filter(|&&other| other != position);
             let ids: BTreeSet<_> = others
-                .map(|&other| &self.instances[other])
-                .filter(|other| other.presence != Presence::Skipped)
-                .filter_map(|other| frame.shown_id(other))
+                .filter_map(|&other| frame.shown_id(&self.instances[other]))
                 .collect();
             if let Some(resource) = instance.listed.borrow_mut().first_mut() {
                 resource.depends_on = ids.into_iter().collect();

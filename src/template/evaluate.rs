@@ -25,6 +25,8 @@ pub struct Env<'a> {
     pub reads: &'a Reads,
     /// Whether Azure is sure to evaluate it.
     pub certain: bool,
+    /// Whether its mistakes go unreported, as Azure is likely to pass over it.
+    pub quiet: bool,
 }
 
 /// A named value, and those that were in scope before it.
@@ -52,6 +54,7 @@ impl<'a> Env<'a> {
             arguments: None,
             reads,
             certain: frame.deployment.certain,
+            quiet: false,
         }
     }
 
@@ -82,6 +85,13 @@ impl<'a> Env<'a> {
         }
     }
 
+    pub fn quietly(&self) -> Self {
+        Self {
+            quiet: true,
+            ..*self
+        }
+    }
+
     pub fn evaluate(&self, expression: &Expr) -> Result<Val, Fault> {
         let _deeper = self.frame.run.budget.descend(1)?;
         let call = match expression {
@@ -99,7 +109,7 @@ impl<'a> Env<'a> {
 
     /// Evaluates what Azure may never evaluate, so a mistake in it is no mistake yet.
     pub fn attempt(&self, expression: &Expr) -> Result<Val, Fault> {
-        match self.uncertain().evaluate(expression) {
+        match self.quietly().evaluate(expression) {
             Err(Fault::Syntax(_) | Fault::Invalid(_)) => Ok(Val::UNKNOWN),
             other => other,
         }
@@ -165,6 +175,7 @@ impl<'a> Env<'a> {
             [name, offset] => (Some(name), offset),
             _ => return Err(misuse("copyIndex", "a loop's name and an offset at most")),
         };
+        self.frame.run.budget.spend(name.map_or(0, Val::weight))?;
         let innermost = self.loops.map(|turn| &turn.value);
         let index = match name {
             Some(name) => find(self.loops, name),
@@ -230,6 +241,7 @@ impl<'a> Env<'a> {
         };
         let declared = function.get("parameters");
         let declared: Vec<_> = declared.iter().flat_map(|list| list.items()).collect();
+        self.frame.run.budget.spend(declared.len())?;
         if values.len() > declared.len() {
             return Err(misuse(spelled, "fewer arguments"));
         }
@@ -246,6 +258,7 @@ impl<'a> Env<'a> {
         let inside = Env {
             arguments: Some(&arguments),
             certain: self.certain,
+            quiet: self.quiet,
             ..Env::new(self.frame, self.reads)
         };
         let value = inside.member(&output, "value")?.unwrap_or(Val::NULL);

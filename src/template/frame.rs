@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::dependencies::Table;
 use super::evaluate::{Env, Reads};
-use super::limits::{Fault, Limit};
+use super::limits::{Fault, Limit, STEP_BYTES};
 use super::node::Node;
 use super::parameters::Arguments;
 use super::placement::Target;
@@ -83,6 +83,7 @@ impl<'a> Frame<'a> {
             if Env::is_loop_list(&name, &node) {
                 for definition in node.items() {
                     let name = definition.text("name").unwrap_or_default();
+                    run.budget.spend(1 + name.len() / STEP_BYTES)?;
                     variables.add(name, definition, true);
                 }
             } else {

@@ -9,6 +9,7 @@ mod dependencies;
 mod evaluate;
 mod frame;
 mod functions;
+mod instance;
 mod limits;
 mod nested;
 mod node;
@@ -216,7 +217,7 @@ pub struct Resource {
     /// What is sent to the provider, with [`crate::json::unknown`] and [`crate::json::MASK`] in it.
     /// A nested deployment's omits the template. Empty if the resource is existing or skipped.
     pub body: Value,
-    /// The resources of the same template that it waits for, sorted.
+    /// The resources of the same template that it waits for, skipped ones included, sorted.
     pub depends_on: Vec<ResourceId>,
     /// What it reads with `reference()` or a `list…` function, sorted.
     pub references: Vec<ResourceId>,

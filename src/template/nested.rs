@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use super::Resource;
 use super::evaluate::Env;
 use super::frame::{Deployment, Evaluated, Frame};
+use super::instance::Instance;
 use super::limits::Limit;
 use super::node::Node;
 use super::parameters::Arguments;
-use super::resources::{Instance, is_sent};
+use super::resources::is_sent;
 use super::syntax::Text;
 use super::value::{Member, Val};
 

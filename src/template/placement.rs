@@ -1,7 +1,7 @@
 //! Where a resource lands, and the id that it gets there.
 
 use super::evaluate::Env;
-use super::limits::Limit;
+use super::limits::{Limit, STEP_BYTES};
 use super::node::Node;
 use super::value::Val;
 use crate::id::{Name, ResourceId, Scope};
@@ -51,7 +51,17 @@ impl Placement {
         let own = &env.frame.deployment.target;
         let target = redirect(own, setting("subscriptionId")?, setting("resourceGroup")?);
         let placement = match setting("scope")? {
-            Some(scope) => Self::at_scope(target, &scope),
+            Some(scope) => {
+                env.frame.run.budget.spend(scope.weight())?;
+                let is_located = target.scope.is_some();
+                let placement = Self::at_scope(target, &scope);
+                if is_located && placement.base.is_none() && !scope.is_unknown() {
+                    let message =
+                        format!("{} is not the id of a scope or resource", scope.quoted());
+                    env.uncertain().invalid(message, resource)?;
+                }
+                placement
+            }
             None => Self::within(target),
         };
         Ok(if has_prefix(kind, MANAGEMENT_GROUPS) {
@@ -104,6 +114,10 @@ impl Placement {
             target: landing.secret_if(scope.secret || target.secret),
             base: id.map(|id| id.to_string()),
         }
+    }
+
+    pub fn weight(&self) -> usize {
+        self.base.as_ref().map_or(0, |base| base.len() / STEP_BYTES)
     }
 
     /// The id of a resource here; `Err` if the name does not fit the type.

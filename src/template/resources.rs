@@ -1,16 +1,14 @@
 //! Lists the resources of a template, works out their ids, and then evaluates their bodies.
 
-use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::dependencies::Table;
 use super::evaluate::{Binding, Env, Reads};
 use super::frame::Frame;
+use super::instance::{Instance, Turn, identify};
 use super::limits::{Limit, STEP_BYTES};
-use super::nested::Outputs;
 use super::node::Node;
-use super::placement::{DEPLOYMENTS, Placement, RESOURCE_GROUPS};
+use super::placement::{DEPLOYMENTS, RESOURCE_GROUPS};
 use super::value::Val;
 use super::{Presence, Resource};
 use crate::id::ResourceId;
@@ -34,55 +32,6 @@ const DIRECTIVES: [&str; 16] = [
     "type",
     "@options",
 ];
-
-/// What listing one resource costs, in steps and in size, apart from its texts.
-const RESOURCE_WEIGHT: usize = 24;
-
-/// A resource, or one turn of its loop.
-pub struct Instance {
-    pub node: Node,
-    /// Its key in a template with symbolic names.
-    pub symbol: Option<Rc<str>>,
-    pub turn: Option<Turn>,
-    /// The full type and name, with those of its parents.
-    pub kind: Val,
-    pub name: Val,
-    pub api_version: Val,
-    pub placement: Placement,
-    /// Even if it is secret.
-    pub id: Option<ResourceId>,
-    pub presence: Presence,
-    /// Set for a nested deployment whose template has been evaluated.
-    pub outputs: OnceCell<Outputs>,
-    /// Itself and, for a nested deployment, what it deploys.
-    pub listed: RefCell<Vec<Resource>>,
-    pub awaited: RefCell<BTreeSet<usize>>,
-    started: Cell<bool>,
-}
-
-#[derive(Clone)]
-pub struct Turn {
-    pub name: Rc<str>,
-    /// `None` if the count is unknown.
-    pub index: Option<usize>,
-    /// How many turns of a serial loop run at a time.
-    pub batch: Option<usize>,
-}
-
-impl Instance {
-    pub fn is_secret(&self) -> bool {
-        self.kind.secret || self.name.secret || self.placement.target.secret
-    }
-
-    pub fn is_type(&self, kind: &str) -> bool {
-        let own = self.kind.as_str();
-        own.is_some_and(|own| own.eq_ignore_ascii_case(kind))
-    }
-
-    pub fn is_deployed(&self) -> bool {
-        matches!(self.presence, Presence::Deployed | Presence::Maybe)
-    }
-}
 
 impl Frame<'_> {
     pub fn deploy_resources(&self) -> Result<(), Limit> {
@@ -155,7 +104,7 @@ impl Frame<'_> {
     }
 
     fn turns(&self, resource: &Node, inherited: Option<Turn>) -> Result<Vec<Option<Turn>>, Limit> {
-        self.run.budget.spend(resource.value.breadth())?;
+        self.run.budget.spend(1)?;
         let Some(copy) = resource.get("copy") else {
             let unbatched = |turn| Turn {
                 batch: None,
@@ -171,6 +120,7 @@ impl Frame<'_> {
             .as_str()
             .is_some_and(|mode| mode.eq_ignore_ascii_case("serial"));
         let size = size.as_int().and_then(|size| usize::try_from(size).ok());
+        self.run.budget.spend(name.weight())?;
         let name: Rc<str> = name.as_str().unwrap_or_default().into();
         let turn = |index| {
             Some(Turn {
@@ -236,10 +186,13 @@ impl Frame<'_> {
             depends_on: Vec::new(),
             references: Vec::new(),
             deployments: self.deployment.around.clone(),
-            scope: target
-                .scope
-                .clone()
-                .filter(|_| self.run.may_show(target.secret)),
+            scope: match self.shown_id(instance) {
+                Some(id) => Some(id.scope()),
+                None => target
+                    .scope
+                    .clone()
+                    .filter(|_| self.run.may_show(target.secret)),
+            },
             pointer,
             // A resource of unknown type may be a deployment.
             opaque: instance.is_deployed() && instance.kind.as_str().is_none(),
@@ -280,111 +233,4 @@ fn body(env: &Env, resource: &Node) -> Result<Val, Limit> {
         return Ok(Val::UNKNOWN);
     }
     env.object(resource, is_sent)
-}
-
-fn identify(
-    env: &Env,
-    node: &Node,
-    turn: Option<Turn>,
-    parent: Option<&Instance>,
-) -> Result<Instance, Limit> {
-    let uncounted = turn.as_ref().is_some_and(|turn| turn.index.is_none());
-    let presence = match env.condition(node)? {
-        Some(false) => Presence::Skipped,
-        _ if node.is_set("existing") => Presence::Existing,
-        Some(true) if !uncounted => Presence::Deployed,
-        Some(true) | None => Presence::Maybe,
-    };
-    let (mut kind, mut name, api_version) = heading(env, node)?;
-    let is_relative = kind
-        .as_str()
-        .is_some_and(|kind| !kind.split('/').next().unwrap_or_default().contains('.'));
-    let placement = match parent {
-        Some(parent) if is_relative => {
-            (kind, name) = (join(&parent.kind, &kind), join(&parent.name, &name));
-            parent.placement.clone()
-        }
-        _ => Placement::of(env, node, kind.as_str().unwrap_or_default())?,
-    };
-    let id = match (kind.as_str(), name.as_str()) {
-        (Some(kind), Some(name)) if !uncounted => placement.id(kind.trim_end_matches('/'), name),
-        _ => Ok(None),
-    };
-    if id.is_err() && presence != Presence::Skipped {
-        let (name, kind) = (name.quoted(), kind.quoted());
-        let message = format!("the name {name} does not fit the type {kind}");
-        let env = if presence == Presence::Deployed {
-            *env
-        } else {
-            env.uncertain()
-        };
-        env.invalid(message, node)?;
-    }
-    let id = id.ok().flatten();
-    let id_weight = id.as_ref().map_or(0, |id| id.as_str().len() / STEP_BYTES);
-    let texts = id_weight + kind.weight() + name.weight() + api_version.weight();
-    env.frame.run.budget.keep(RESOURCE_WEIGHT + texts)?;
-    env.frame.run.budget.spend(node.value.breadth())?;
-    Ok(Instance {
-        node: node.clone(),
-        symbol: None,
-        turn,
-        kind,
-        name,
-        api_version,
-        placement,
-        id,
-        presence,
-        outputs: OnceCell::new(),
-        listed: RefCell::default(),
-        awaited: RefCell::default(),
-        started: Cell::new(false),
-    })
-}
-
-/// The type, name and API version as declared: each a string, or unknown.
-fn heading(env: &Env, node: &Node) -> Result<(Val, Val, Val), Limit> {
-    let unknown = (Val::UNKNOWN, Val::UNKNOWN, Val::UNKNOWN);
-    if !node.value.is_object() {
-        if !node.value.is_unknown() {
-            env.invalid("a resource must be an object".to_owned(), node)?;
-        }
-        return Ok(unknown);
-    }
-    if node
-        .get("extension")
-        .or_else(|| node.get("import"))
-        .is_some()
-    {
-        // Such as Microsoft Graph's: these are not ARM resources, and have no ids.
-        return Ok((
-            env.member(node, "type")?.unwrap_or(unknown.0),
-            unknown.1,
-            unknown.2,
-        ));
-    }
-    let text = |member: &str| match env.member(node, member)? {
-        Some(value) if value.as_str().is_some() || value.is_unknown() => Ok(value),
-        Some(value) => match value.as_int() {
-            Some(number) => Ok(Val::from(number.to_string()).secret_if(value.secret)),
-            None => env.invalid(
-                format!("`{member}` must be a string, not {}", value.kind()),
-                node,
-            ),
-        },
-        None if member == "apiVersion" && env.frame.template.get("apiProfile").is_some() => {
-            Ok(Val::UNKNOWN)
-        }
-        None => env.invalid(format!("the resource has no `{member}`"), node),
-    };
-    Ok((text("type")?, text("name")?, text("apiVersion")?))
-}
-
-fn join(parent: &Val, child: &Val) -> Val {
-    match (parent.as_str(), child.as_str()) {
-        (Some(first), Some(last)) => {
-            Val::from(format!("{first}/{last}")).secret_if(parent.secret || child.secret)
-        }
-        _ => Val::UNKNOWN,
-    }
 }

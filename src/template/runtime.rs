@@ -3,10 +3,10 @@
 use super::Presence;
 use super::dependencies::Naming;
 use super::evaluate::{Env, misuse};
+use super::instance::Instance;
 use super::limits::{Fault, Limit};
 use super::nested::Outputs;
 use super::placement::DEPLOYMENTS;
-use super::resources::Instance;
 use super::value::Val;
 use crate::id::ResourceId;
 

@@ -55,10 +55,10 @@ impl Frame<'_> {
     fn aliases(&self, schema: &Val) -> Vec<Val> {
         let target = |schema: &Val| {
             let reference = schema.get("$ref")?;
+            // If this is too much, the next step that is taken says so.
+            self.run.budget.spend(4 * reference.weight()).ok()?;
             let mut steps = reference.as_str()?.strip_prefix("#/")?.split('/');
             steps.try_fold(self.template.value.clone(), |value, step| {
-                // Spent here and refused at the next step that is taken.
-                self.run.budget.spend(value.breadth() / 4).ok()?;
                 let step = step.replace("~1", "/").replace("~0", "~");
                 value.get(&step).or_else(|| value.item(step.parse().ok()?))
             })
@@ -91,7 +91,7 @@ impl Checker<'_> {
         }
         value.secret |= aliases.iter().any(is_secure_type);
         for schema in &aliases {
-            budget.spend(schema.breadth() + value.breadth() + subject.len() / 32)?;
+            budget.spend(value.breadth() + subject.len() / 32)?;
             if value.is_unknown() {
                 break;
             }
@@ -220,7 +220,7 @@ impl Checker<'_> {
         }
         let declared = declared.unwrap_or(Val::NULL);
         let budget = &self.frame.run.budget;
-        budget.spend(declared.breadth().saturating_mul(value.breadth()) / 4)?;
+        budget.spend(declared.breadth())?;
         for (name, schema) in declared.members() {
             if value.get(&name).is_none() && !self.frame.aliases(&schema).iter().any(allows_null) {
                 self.violated(format!("{subject} lacks {}", quote(&name)), None);
@@ -253,10 +253,14 @@ impl Checker<'_> {
         let Some(union) = schema.get("discriminator") else {
             return Ok(value);
         };
-        let tag = union.get("propertyName");
-        let tag = tag.and_then(|name| value.entry(name.as_str()?));
+        let tag_name = union.get("propertyName").unwrap_or(Val::NULL);
+        let tag = tag_name.as_str().and_then(|name| value.entry(name));
         let variants = union.get("mapping").unwrap_or(Val::NULL);
-        self.frame.run.budget.spend(variants.breadth())?;
+        let tag_size = tag.as_ref().map_or(0, |(_, tag)| tag.breadth());
+        self.frame
+            .run
+            .budget
+            .spend(variants.breadth() + tag_name.breadth() + tag_size)?;
         if let Some((name, tag)) = &tag
             && let Some(variant) = tag.as_str().and_then(|tag| variants.get(tag))
         {
@@ -277,7 +281,10 @@ impl Checker<'_> {
 
 fn type_name(schema: &Val) -> String {
     let name = schema.get("type").unwrap_or(Val::NULL);
-    name.as_str().unwrap_or_default().to_lowercase()
+    let name = name
+        .as_str()
+        .filter(|name| name.len() <= "secureObject".len());
+    name.unwrap_or_default().to_lowercase()
 }
 
 fn is_secure_type(schema: &Val) -> bool {

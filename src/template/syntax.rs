@@ -24,7 +24,7 @@ impl<'a> Text<'a> {
     }
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Expr {
     Int(i64),
     Text(Rc<str>),
@@ -32,7 +32,7 @@ pub enum Expr {
 }
 
 /// `name(arguments).property[index]`. A user function's name includes its namespace.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Call {
     pub name: String,
     pub arguments: Vec<Expr>,

@@ -95,6 +95,8 @@ impl Env<'_> {
         // A secret can be evaluated again by an outer-scoped template, and names are quoted.
         let hidden = || "a secret value is read as an expression, which has no value".to_owned();
         let fault = match fault {
+            Fault::Exceeded(limit) => return Err(limit),
+            _ if self.quiet => return Ok(Val::UNKNOWN),
             Fault::Syntax(_) | Fault::Invalid(_) if node.value.secret => Fault::Invalid(hidden()),
             Fault::Unsupported(_) if node.value.secret => Fault::Unsupported(hidden()),
             fault => fault,
@@ -105,7 +107,9 @@ impl Env<'_> {
 
     /// Reports what Microsoft's engine would refuse at `node`, whose value is then unknown.
     pub fn invalid(&self, message: String, node: &Node) -> Result<Val, Limit> {
-        self.frame.run.gap(message, &node.pointer, self.certain)?;
+        if !self.quiet {
+            self.frame.run.gap(message, &node.pointer, self.certain)?;
+        }
         Ok(Val::UNKNOWN)
     }
 
@@ -146,7 +150,7 @@ impl Env<'_> {
         };
         let Some((count, secret)) = count else {
             // One turn shows what the loop reads.
-            turn(&self.uncertain(), Val::UNKNOWN)?;
+            turn(&self.quietly(), Val::UNKNOWN)?;
             return Ok(Val::UNKNOWN);
         };
         let mut items = Vec::new();
@@ -158,8 +162,8 @@ impl Env<'_> {
 
     /// The `count` of a loop and whether it is secret; `None` if it is unknown.
     pub fn count(&self, definition: &Node) -> Result<Option<(usize, bool)>, Limit> {
-        self.frame.run.budget.spend(definition.value.breadth())?;
         let count = self.member(definition, "count")?.unwrap_or(Val::NULL);
+        self.frame.run.budget.spend(count.breadth())?;
         let number = count
             .as_int()
             .or_else(|| count.as_str()?.parse().ok())

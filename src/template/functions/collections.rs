@@ -69,8 +69,8 @@ pub fn access(budget: &Budget, value: &Val, key: &Val) -> Result<Val, Fault> {
 
 fn look_into(budget: &Budget, value: &Val, key: &Val) -> Result<Option<Val>, Limit> {
     let found = match &key.data {
-        Data::Text(name) if !value.is_array() && value.as_str().is_none() => {
-            budget.spend(value.breadth() / 4)?;
+        Data::Text(name) => {
+            budget.spend(key.weight())?;
             value.get(name)
         }
         Data::Int(index) => usize::try_from(*index)

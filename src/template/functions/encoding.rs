@@ -98,7 +98,15 @@ fn unique_string(text: &str) -> String {
 }
 
 fn json(args: &Args, text: &str) -> Result<Val, Fault> {
-    args.spend(text.len() / 4)?;
+    args.spend(text.len() / 8 + 2 * text.matches([',', '[']).count())?;
+    // Microsoft's engine reads a number with a leading zero, such as a file mode, as octal.
+    if let Some(Ok(octal)) = text
+        .trim()
+        .strip_prefix('0')
+        .map(|digits| u32::from_str_radix(digits, 8))
+    {
+        return Ok(i64::from(octal).into());
+    }
     // The parser's own message may quote the text, which may be a secret.
     let document = Document::parse("", text.as_bytes());
     let document = document.map_err(|_| args.fault("is given text that is not JSON"))?;

@@ -35,7 +35,7 @@ fn fill(args: &Args, placeholder: &str) -> Result<String, Fault> {
     let width: i32 = width.trim().parse().map_err(|_| malformed())?;
     let value = args.values[1..].get(index);
     let value = value.ok_or_else(|| args.fault("has a placeholder without an argument"))?;
-    args.spend(value.weight())?;
+    args.spend(1)?;
     let text = if value.is_array() || value.is_object() {
         display(value).replace('"', "'")
     } else if pattern.is_empty() || value.as_float().is_none() {

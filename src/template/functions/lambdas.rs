@@ -42,7 +42,7 @@ pub fn call(env: &Env, name: &str, call: &Call) -> Result<Val, Fault> {
     if source.is_unknown() {
         // One call shows what the lambda reads.
         for lambda in &lambdas {
-            lambda.uncertain().apply(&[Val::UNKNOWN; 3])?;
+            lambda.on_trial().apply(&[Val::UNKNOWN; 3])?;
         }
         return Ok(Val::UNKNOWN);
     }
@@ -86,7 +86,7 @@ impl<'a> Lambda<'a> {
         }
     }
 
-    fn uncertain(&self) -> Self {
+    fn on_trial(&self) -> Self {
         Self {
             trial: true,
             ..*self

@@ -30,7 +30,7 @@ pub(super) const FUNCTIONS: &[Entry] = &[
     }),
     ("extensionresourceid", 3, MANY, Whole, |args| {
         let texts = args.texts()?;
-        Ok(Relative::parse(args, &texts[1..], 0)?.below(texts[0]))
+        Ok(Relative::parse(args, &texts[1..], 0)?.below(texts[0].trim_end_matches('/')))
     }),
     ("resourcegroup", 0, 0, Own, resource_group),
     ("subscription", 0, 0, Own, subscription),
@@ -69,7 +69,7 @@ impl<'a> Relative<'a> {
 
     fn below(&self, base: &str) -> Val {
         let (namespace, levels) = self.kind.split_once('/').unwrap_or((self.kind, ""));
-        let mut id = format!("{}/providers/{namespace}/", base.trim_end_matches('/'));
+        let mut id = format!("{base}/providers/{namespace}/");
         let names = self.names.iter().flat_map(|name| name.split('/'));
         // Microsoft's engine drops a level whose name is empty.
         let levels = levels
@@ -105,7 +105,7 @@ fn resource_id(args: &Args) -> Result<Val, Fault> {
         ([_], _) => {
             return Err(args.fault("takes a subscription id first outside a resource group"));
         }
-        (_, Some(Scope::ManagementGroup(_))) => String::new(),
+        (_, Some(Scope::Tenant | Scope::ManagementGroup(_))) => String::new(),
         (_, Some(scope)) => scope.to_string(),
     };
     Ok(id.below(&base).secret_if(target(args).secret))
@@ -253,6 +253,6 @@ fn deployment(args: &Args) -> Result<Val, Fault> {
     if !matches!(deployment.target.scope, Some(Scope::ResourceGroup { .. })) {
         members.push(("location", deployment.location.clone()));
     }
-    args.spend(args.frame.template.value.breadth())?;
+
     Ok(Val::object(members)?)
 }

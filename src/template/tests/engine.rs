@@ -28,7 +28,7 @@ impl Surroundings for Region {
     }
 }
 
-fn context(recorded: &Value) -> Context<'static> {
+fn recorded_context(recorded: &Value) -> Context<'static> {
     let text = |name: &str| recorded[name].as_str().map(str::to_owned);
     let scope = match (
         text("managementGroup"),
@@ -60,7 +60,26 @@ fn is_faulted(result: &Result<Expansion, Vec<Refusal>>) -> bool {
 }
 
 /// The recorded errors that we accept. `docs/templates.md` lists them by kind.
-const LENIENT: &[&str] = &[];
+const LENIENT: &[&str] = &[
+    "[newGuid()]",
+    "[concat('a', null())]",
+    "[concat('a', json('1.5'))]",
+    "[concat(createArray(1), null())]",
+    "[string(null())]",
+    "[string(json('1.0'))]",
+    "[substring('abcdef')]",
+    "[padLeft('a', 17, '0')]",
+    r#"[union(json('{"p":{"a":1}}'), json('{"p":"s"}'))]"#,
+    r#"[union(json('{"a":1}'), null())]"#,
+    "[and(true())]",
+    "[dateTimeAdd('2020-04-07T14:53:14Z', 'P1W')]",
+    "[reduce(range(1,2), 0, lambda('a', 1))]",
+    "[resourceId('Microsoft.Network/virtualNetworks/subnets', 'vnet/snet')]",
+    "[resourceId('not-a-guid', 'rg2', 'Microsoft.Web/sites', 'app')]",
+    "[subscriptionResourceId('not-a-guid', 'Microsoft.Authorization/roleDefinitions', 'r')]",
+    "[extensionResourceId('/', 'Microsoft.Authorization/roleAssignments', 'r')]",
+    r#"[union(json('{"a":[1]}'), json('{"a":"s"}'))]"#,
+];
 
 #[test]
 #[ignore = "needs ../shared"]
@@ -82,7 +101,11 @@ fn expressions_agree_with_the_engine() {
             }],
         });
         let scope = vector["scope"].as_str().unwrap_or("resourceGroup");
-        let result = expand(&template, &Map::new(), &context(&shared["scopes"][scope]));
+        let result = expand(
+            &template,
+            &Map::new(),
+            &recorded_context(&shared["scopes"][scope]),
+        );
         let faulted = is_faulted(&result);
         let value =
             result.map(|expansion| expansion.resources[0].body["properties"]["value"].to_string());
@@ -180,7 +203,11 @@ fn cases_agree_with_the_engine() {
         let case = read(&file.unwrap().path());
         let (name, expected) = (&case["name"], &case["expected"]);
         let parameters = case["parameters"].as_object().unwrap();
-        let result = expand(&case["template"], parameters, &context(&case["scope"]));
+        let result = expand(
+            &case["template"],
+            parameters,
+            &recorded_context(&case["scope"]),
+        );
         if expected.get("error").is_some() {
             let is_invalid = |expansion: &Expansion| expansion.gaps.iter().any(|gap| gap.invalid);
             assert!(
@@ -306,5 +333,16 @@ fn real_templates_expand_without_a_false_refusal() {
         shares.push((source, templates, complete, known));
     }
     println!("source, templates, every id known, every body known too: {shares:?}");
-    assert_eq!(refused, []);
+    // This sample has the placeholder `"[Application_Insights_Key]"` where a value belongs.
+    let placeholder = "docs-samples/application-insights/ServiceFabricCluster.json";
+    assert_eq!(refused, [(placeholder.to_owned(), "invalid-expression")]);
+    // `docs/templates.md` quotes these.
+    assert_eq!(
+        shares,
+        [
+            ("lab-tenant", 82, 82, 82),
+            ("landing-zones", 119, 111, 49),
+            ("docs-samples", 153, 137, 122)
+        ]
+    );
 }

@@ -1,13 +1,16 @@
 //! JSON values that may be unknown or secret in any part. Clones share their contents.
 
-use std::fmt::Write;
+mod convert;
+mod parts;
+
 use std::rc::Rc;
 
-use serde_json::{Number, Value};
+use serde_json::Number;
 
 use super::Secrets;
-use super::limits::{Limit, MAX_NESTING, MAX_WEIGHT, STEP_BYTES};
+use super::limits::{Limit, STEP_BYTES};
 use crate::json;
+use parts::Parts;
 
 /// A value in a template. It has no `Debug`, as it may be a secret.
 #[derive(Clone)]
@@ -33,40 +36,6 @@ pub enum Data {
 }
 
 pub type Member = (Rc<str>, Val);
-
-/// The contents of an array or object, with sums over them that would be slow to find again.
-pub struct Parts<T> {
-    list: Vec<T>,
-    weight: usize,
-    nesting: usize,
-    unknown: bool,
-    secret: bool,
-}
-
-impl<T> Parts<T> {
-    fn new(list: Vec<T>, split: fn(&T) -> (&str, &Val)) -> Result<Rc<Self>, Limit> {
-        let (mut weight, mut nesting, mut unknown, mut secret) = (1, 1, false, false);
-        for (key, value) in list.iter().map(split) {
-            weight += key.len() / STEP_BYTES + value.weight();
-            nesting = nesting.max(value.nesting() + 1);
-            unknown |= value.has_unknown();
-            secret |= value.has_secret();
-            if weight > MAX_WEIGHT {
-                return Err(Limit::Size);
-            }
-        }
-        if nesting > MAX_NESTING {
-            return Err(Limit::Depth);
-        }
-        Ok(Rc::new(Self {
-            list,
-            weight,
-            nesting,
-            unknown,
-            secret,
-        }))
-    }
-}
 
 impl Val {
     pub const NULL: Self = Self::plain(Data::Null);
@@ -98,62 +67,6 @@ impl Val {
             self.data = Data::Partial(members);
         }
         self
-    }
-
-    pub fn from_json(value: &Value) -> Result<Self, Limit> {
-        Self::convert(value, MAX_NESTING)
-    }
-
-    fn convert(value: &Value, levels: usize) -> Result<Self, Limit> {
-        let inner = |value| Self::convert(value, levels.checked_sub(1).ok_or(Limit::Depth)?);
-        match value {
-            Value::Null => Ok(Self::NULL),
-            Value::Bool(flag) => Ok((*flag).into()),
-            Value::Number(number) => Ok(number.clone().into()),
-            Value::String(text) => Ok(text.as_str().into()),
-            Value::Array(items) => {
-                let mut converted = Vec::with_capacity(items.len());
-                for item in items {
-                    converted.push(inner(item)?);
-                }
-                Self::array(converted)
-            }
-            Value::Object(_) if json::is_unknown(value) => Ok(Self::UNKNOWN),
-            Value::Object(members) => {
-                let mut converted = Vec::with_capacity(members.len());
-                for (key, value) in members {
-                    converted.push((key.as_str(), inner(value)?));
-                }
-                Self::object(converted)
-            }
-        }
-    }
-
-    pub fn to_json(&self, secrets: Secrets) -> Value {
-        match &self.data {
-            Data::Unknown => json::unknown(),
-            Data::Partial(_) if secrets == Secrets::Mask => json::unknown(),
-            _ if self.secret && secrets == Secrets::Mask => json::MASK.into(),
-            Data::Null => Value::Null,
-            Data::Bool(flag) => (*flag).into(),
-            Data::Int(number) => (*number).into(),
-            Data::Decimal(number) => Value::Number(Number::clone(number)),
-            Data::Text(text) => text.as_ref().into(),
-            Data::Array(items) => {
-                let mut converted = Vec::with_capacity(items.list.len());
-                for item in &items.list {
-                    converted.push(item.to_json(secrets));
-                }
-                Value::Array(converted)
-            }
-            Data::Object(members) | Data::Partial(members) => {
-                let mut converted = serde_json::Map::new();
-                for (key, value) in &members.list {
-                    converted.insert(key.to_string(), value.to_json(secrets));
-                }
-                Value::Object(converted)
-            }
-        }
     }
 
     pub fn secret_if(mut self, secret: bool) -> Self {
@@ -208,11 +121,8 @@ impl Val {
     /// The steps it takes to go through its top level.
     pub fn breadth(&self) -> usize {
         match &self.data {
-            Data::Array(items) => 1 + items.list.len(),
-            Data::Object(members) | Data::Partial(members) => {
-                let key = |(key, _): &Member| 1 + key.len() / STEP_BYTES;
-                1 + members.list.iter().map(key).sum::<usize>()
-            }
+            Data::Array(items) => items.breadth,
+            Data::Object(members) | Data::Partial(members) => members.breadth,
             _ => self.weight(),
         }
     }
@@ -272,10 +182,10 @@ impl Val {
 
     /// A member by its exact name, or else by its name in any letter case.
     pub fn entry(&self, name: &str) -> Option<Member> {
-        let find = |same: fn(&str, &str) -> bool| {
-            self.member_list().iter().rfind(|(key, _)| same(key, name))
+        let (Data::Object(members) | Data::Partial(members)) = &self.data else {
+            return None;
         };
-        let (key, value) = find(str::eq).or_else(|| find(same_name))?;
+        let (key, value) = members.find(name)?;
         Some((key.clone(), value.clone().secret_if(self.secret)))
     }
 
@@ -295,45 +205,6 @@ impl Val {
             Data::Object(members) | Data::Partial(members) => &members.list,
             _ => &[],
         }
-    }
-
-    /// A text that two values share exactly if `equals()` holds for them.
-    pub fn fingerprint(&self) -> String {
-        let mut text = String::new();
-        self.write_fingerprint(&mut text);
-        text
-    }
-
-    fn write_fingerprint(&self, out: &mut String) {
-        // Writing to a string cannot fail.
-        let _ = match &self.data {
-            Data::Null => write!(out, "null,"),
-            Data::Bool(flag) => write!(out, "{flag},"),
-            Data::Int(number) => write!(out, "{number},"),
-            Data::Decimal(number) => match number.as_f64() {
-                Some(number) => write!(out, "{number},"),
-                None => write!(out, "{number},"),
-            },
-            Data::Text(text) => write!(out, "{}:{text}", text.len()),
-            Data::Array(items) => {
-                out.push('[');
-                for item in &items.list {
-                    item.write_fingerprint(out);
-                }
-                write!(out, "]")
-            }
-            Data::Object(members) => {
-                let mut sorted: Vec<_> = members.list.iter().collect();
-                sorted.sort_by_key(|(key, _)| key);
-                out.push('{');
-                for (key, value) in sorted {
-                    let _ = write!(out, "{}:{key}", key.len());
-                    value.write_fingerprint(out);
-                }
-                write!(out, "}}")
-            }
-            Data::Partial(_) | Data::Unknown => write!(out, "?"),
-        };
     }
 
     /// The kind of value, for a message.
@@ -370,54 +241,4 @@ pub fn quote(text: &str) -> String {
     let shown: String = characters.by_ref().take(SHOWN).collect();
     let more = characters.next().map_or("", |_| "…");
     format!("`{shown}{more}`")
-}
-
-fn same_name(a: &str, b: &str) -> bool {
-    let fold = |text| str::chars(text).flat_map(char::to_lowercase);
-    fold(a).eq(fold(b))
-}
-
-impl From<bool> for Val {
-    fn from(flag: bool) -> Self {
-        Self::plain(Data::Bool(flag))
-    }
-}
-
-impl From<i64> for Val {
-    fn from(number: i64) -> Self {
-        Self::plain(Data::Int(number))
-    }
-}
-
-impl From<usize> for Val {
-    fn from(count: usize) -> Self {
-        i64::try_from(count).unwrap_or(i64::MAX).into()
-    }
-}
-
-impl From<Number> for Val {
-    fn from(number: Number) -> Self {
-        match number.as_i64() {
-            Some(integer) => integer.into(),
-            None => Self::plain(Data::Decimal(Rc::new(number))),
-        }
-    }
-}
-
-impl From<Rc<str>> for Val {
-    fn from(text: Rc<str>) -> Self {
-        Self::plain(Data::Text(text))
-    }
-}
-
-impl From<&str> for Val {
-    fn from(text: &str) -> Self {
-        Rc::<str>::from(text).into()
-    }
-}
-
-impl From<String> for Val {
-    fn from(text: String) -> Self {
-        text.as_str().into()
-    }
 }
