@@ -15,6 +15,7 @@ use crate::arm::{self, GraphQuery, GraphScope, Route, kql_string};
 use crate::diagnostic::Diagnostic;
 use crate::id::{Name, ResourceId, Scope};
 use crate::report::Event;
+use crate::settings::Settings;
 use crate::{catalog, json};
 
 const COLUMNS: &str = "id, name, type, tenantId, kind, location, resourceGroup, subscriptionId, managedBy, sku, plan, \
@@ -60,6 +61,7 @@ pub async fn read(
     let reader = Reader {
         request,
         state: RefCell::new(State {
+            settings: request.settings,
             inventory,
             problems,
             indexed: BTreeSet::new(),
@@ -83,6 +85,7 @@ pub async fn read(
         problems,
         indexed,
         failure,
+        ..
     } = reader.state.into_inner();
     if let Some(failure) = failure {
         return Err(failure);
@@ -202,6 +205,7 @@ struct Reader<'a, 'b> {
 }
 
 struct State<'a, 'b> {
+    settings: &'a Settings,
     inventory: &'a mut Inventory<'b>,
     problems: &'a mut Problems,
     /// The subscriptions that Resource Graph has a row for.
@@ -288,25 +292,32 @@ impl State<'_, '_> {
         let mut rows = Vec::new();
         for value in values {
             let id = json::get(&value, &["id"]).cloned().unwrap_or_default();
-            match Row::new(value) {
-                Some(row) if row.kind == Kind::Subscription => {
-                    self.indexed.extend(row.home.subscription().cloned())
+            let Some(row) = Row::new(value) else {
+                self.pass_over(&id, "its id cannot be read");
+                continue;
+            };
+            match row.kind {
+                Kind::Subscription => self.indexed.extend(row.home.subscription().cloned()),
+                Kind::ResourceGroup => {
+                    self.indexed.extend(row.home.subscription().cloned());
+                    rows.push(row);
                 }
-                Some(row)
-                    if row.kind != Kind::Resource || selection::is_in_resource_group(&row.id) =>
-                {
-                    // An inline child is in its parent's file, and in no other.
-                    let is_inline = row.kind == Kind::Resource
-                        && catalog::inline_list_of(&row.id.resource_type()).is_some();
-                    rows.extend((!is_inline).then_some(row));
+                Kind::Resource if !selection::is_in_resource_group(&row.id) => {
+                    if selection::has_type(self.settings, row.kind, &row.id) {
+                        self.pass_over(&id, "it does not lie directly in a resource group");
+                    }
                 }
-                _ => self.problems.warn(Diagnostic::warning(
-                    "not-exported",
-                    format!("{id} is not exported: it lies in no resource group"),
-                )),
+                // An inline child is in its parent's file, and in no other.
+                Kind::Resource if catalog::inline_list_of(&row.id.resource_type()).is_some() => {}
+                _ => rows.push(row),
             }
         }
         self.admit(rows, Source::Graph);
+    }
+
+    fn pass_over(&mut self, id: &Value, cause: &str) {
+        let message = format!("{id} is not exported: {cause}");
+        self.problems.warn(Diagnostic::warning("not-exported", message));
     }
 
     fn admit(&mut self, rows: Vec<Row>, source: Source) {

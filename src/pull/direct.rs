@@ -94,7 +94,7 @@ pub async fn read(
     });
     inventory
         .versions
-        .resolve(request.client, doubts.keys())
+        .resolve(request.client, doubts.keys(), problems)
         .await?;
     let reads: Vec<_> = doubts
         .into_iter()

@@ -1,11 +1,12 @@
 //! Asks Azure for the management groups and subscriptions that this identity can see.
 
+use std::collections::BTreeMap;
+
 use futures::future::join;
 
-use super::Problems;
 use crate::arm::{self, Group, Subscription};
 use crate::diagnostic::Diagnostic;
-use crate::id::Name;
+use crate::id::{Name, Scope};
 
 /// An identity without access to any group may be denied the list.
 pub async fn listings(
@@ -23,13 +24,12 @@ pub async fn listings(
     Ok((groups, subscriptions))
 }
 
-/// The highest of the groups, with all below them, and whether any was denied.
+/// The highest of the groups that can be read, with all below them, and those that were refused.
 pub async fn highest(
     client: &arm::Client,
     starts: &[Name],
-    problems: &mut Problems,
-) -> Result<(Vec<Group>, bool), Diagnostic> {
-    let (mut tops, mut failed) = (Vec::<Group>::new(), false);
+) -> Result<(Vec<Group>, BTreeMap<Scope, Diagnostic>), Diagnostic> {
+    let (mut tops, mut refused) = (Vec::<Group>::new(), BTreeMap::new());
     for name in starts {
         if tops.iter().any(|top| contains(top, name)) {
             continue;
@@ -41,13 +41,13 @@ pub async fn highest(
                 tops.push(group);
             }
             Err(error) if error.is_denied() || error.is_absent() => {
-                failed = true;
-                problems.unread(error.diagnostic("scope-unreadable", what));
+                let scope = Scope::ManagementGroup(name.clone());
+                refused.insert(scope, error.diagnostic("scope-unreadable", what));
             }
             Err(error) => return Err(error.diagnostic("read-failed", what)),
         }
     }
-    Ok((tops, failed))
+    Ok((tops, refused))
 }
 
 fn contains(group: &Group, name: &Name) -> bool {

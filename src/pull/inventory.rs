@@ -135,6 +135,7 @@ impl<'a> Inventory<'a> {
             !matches!(object.home, Scope::ResourceGroup { .. }) || self.has_group(&object.home);
         has_folder
             && !self.unanswered.contains(identity)
+            && !self.versions.is_unread(identity)
             && !self.is_orphaned(identity)
             && self.verdict(object.kind, &object.id, &object.home) == Verdict::Wanted
     }

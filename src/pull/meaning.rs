@@ -23,14 +23,21 @@ pub fn differences(object: &Object, held: &Value, live: &Value) -> Vec<Property>
     diff::properties(&held, &live)
 }
 
-/// Whether any value is a date and time, which Resource Graph may have made out of other text.
-pub fn has_dates(value: &Value) -> bool {
-    match value {
-        Value::String(text) => instant(text).is_some(),
-        Value::Array(items) => items.iter().any(has_dates),
-        Value::Object(members) => members.values().any(has_dates),
-        Value::Null | Value::Bool(_) | Value::Number(_) => false,
+/// Whether Resource Graph may have changed a value's meaning: it respells the times in a user's
+/// text, and makes midnight of a plain date.
+pub fn may_be_rewritten(body: &Value) -> bool {
+    const DAY: i64 = 24 * 60 * 60 * 1000;
+    fn search(value: &Value, in_user_data: bool) -> bool {
+        match value {
+            Value::String(text) => instant(text).is_some_and(|time| in_user_data || time % DAY == 0),
+            Value::Array(items) => items.iter().any(|item| search(item, in_user_data)),
+            Value::Object(members) => members
+                .iter()
+                .any(|(key, member)| search(member, in_user_data || catalog::holds_user_data(key))),
+            Value::Null | Value::Bool(_) | Value::Number(_) => false,
+        }
     }
+    search(body, false)
 }
 
 /// The one resource that a generated file is about.

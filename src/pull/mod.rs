@@ -42,7 +42,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::git::{Ledger, Repo, Tree};
 use crate::id::Scope;
 use crate::layout::Layout;
-use crate::report::{Body, Event, Observer, Report};
+use crate::report::{Body, Event, FileChangeKind, Observer, Report};
 use crate::settings::Settings;
 use crate::tenant;
 
@@ -88,9 +88,8 @@ pub async fn run(request: &Request<'_>) -> Report {
     match compared {
         Some(Ok(mut comparison)) => {
             if !request.options.dry_run {
-                problems
-                    .diagnostics
-                    .extend(carry_out(request, &mut comparison).err());
+                let outcome = carry_out(request, &mut comparison, &mut problems);
+                problems.diagnostics.extend(outcome.err());
             }
             drop(comparison.inventory);
             files = comparison
@@ -136,9 +135,9 @@ async fn compare<'a>(
         total: 0,
     });
     tenant::check(&marked, request.client).await?;
-    let outline = Outline::read(request, &marked, problems).await?;
-    let layout = folders::with_stranded(request, &marked, &outline);
     let recent = request.ledger.recent_writes()?;
+    let outline = Outline::read(request, &marked, &recent, problems).await?;
+    let layout = folders::with_stranded(request, &marked, &outline);
     let mut inventory = Inventory::new(request.settings, outline, filters);
     bulk::read(request, &recent, &mut inventory, problems).await?;
     direct::catch_up(request, recent, &mut inventory, problems).await?;
@@ -146,7 +145,7 @@ async fn compare<'a>(
     children::read(request, &mut inventory, problems).await?;
     inventory
         .versions
-        .resolve(request.client, inventory.objects.keys())
+        .resolve(request.client, inventory.objects.keys(), problems)
         .await?;
 
     let holdings = Holdings::scan(request, &layout, &inventory);
@@ -195,7 +194,7 @@ fn check_resource_groups(
         .map_or(Ok(()), |scope| Err(outline::unknown_scope(scope)))
 }
 
-fn carry_out(request: &Request<'_>, comparison: &mut Comparison<'_>) -> Result<(), Diagnostic> {
+fn carry_out(request: &Request<'_>, comparison: &mut Comparison<'_>, problems: &mut Problems) -> Result<(), Diagnostic> {
     let Comparison {
         edits,
         inventory,
@@ -210,10 +209,14 @@ fn carry_out(request: &Request<'_>, comparison: &mut Comparison<'_>) -> Result<(
             .collect();
         paths.extend_from_slice(&pending.pulled);
         if !paths.is_empty() {
+            pending.keep_in_range(request, &problems.diagnostics)?;
             request
                 .repo
                 .commit_pull(&paths, "Pull changes from Azure")?;
         }
+    } else if request.options.rebuild && edits.iter().any(|edit| edit.change.change == FileChangeKind::Delete) {
+        let message = "in a commit of your own, these removals would make the next push delete the resources";
+        problems.warn(Diagnostic::warning("not-committed", message).with_hint("commit them with `azsync pull --commit`"));
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Problems, Request, hierarchy};
 use crate::arm::{Group, Subscription};
 use crate::diagnostic::Diagnostic;
-use crate::id::{Name, Scope};
+use crate::id::{Name, ResourceId, Scope};
 use crate::layout::Layout;
 use crate::settings::Settings;
 
@@ -18,7 +18,7 @@ pub enum Standing {
     Skipped,
     /// It lies above a `--scope`, and only needs a marker.
     Above,
-    /// `--scope` does not reach it.
+    /// `--scope` does not reach it, or it is too new for Azure to show.
     Outside,
     /// The settings leave it out.
     LeftOut,
@@ -49,27 +49,24 @@ pub struct Outline {
 }
 
 impl Outline {
+    /// `recent` is what pushes have lately written.
     pub async fn read(
         request: &Request<'_>,
         layout: &Layout,
+        recent: &[ResourceId],
         problems: &mut Problems,
     ) -> Result<Self, Diagnostic> {
         let (listed, subscriptions) = hierarchy::listings(request.client).await?;
         let tenant = listed.iter().find_map(|group| group.tenant_id.clone());
-        let has_root = listed
-            .iter()
-            .any(|group| Some(&group.name) == tenant.as_ref());
-        let is_partial = !request.settings.partial_mg_discovery_root.is_empty();
-        let starts = match &tenant {
-            _ if is_partial => request
-                .settings
-                .partial_mg_discovery_root
-                .iter()
-                .map(Name::new)
-                .collect(),
-            Some(root) if has_root => vec![root.clone()],
-            _ => listed.into_iter().map(|group| group.name).collect(),
+        let chosen = &request.settings.partial_mg_discovery_root;
+        let is_partial = !chosen.is_empty();
+        let mut starts: Vec<_> = if is_partial {
+            chosen.iter().map(Name::new).collect()
+        } else {
+            listed.into_iter().map(|group| group.name).collect()
         };
+        // A root that can be read spares asking for any other group.
+        starts.sort_by_key(|name| Some(name) != tenant.as_ref());
         // A subscription that another tenant has delegated to this one is not part of it.
         let is_own = |one: &Subscription| {
             tenant.is_none() || one.tenant_id.is_none() || one.tenant_id == tenant
@@ -86,18 +83,21 @@ impl Outline {
         if outline.targets.contains(&Scope::Tenant) {
             outline.targets.clear();
         }
-        let (tops, failed) = hierarchy::highest(request.client, &starts, problems).await?;
+        let (tops, refused) = hierarchy::highest(request.client, &starts).await?;
         for top in &tops {
             outline.add(top, request.settings);
         }
-        if !is_partial {
-            outline.add_loose_subscriptions(request.settings, has_root && !tops.is_empty());
+        if is_partial {
+            refused.values().cloned().for_each(|problem| problems.unread(problem));
+        } else {
+            let has_root = tops.iter().any(|top| Some(&top.name) == tenant.as_ref());
+            outline.add_loose_subscriptions(request.settings, has_root);
         }
         if outline.nodes.is_empty() {
             return Err(nothing_visible());
         }
         outline
-            .add_missing(request, layout, is_partial && !failed)
+            .add_missing(request, layout, refused.into_keys().collect(), recent)
             .await;
         outline.narrow()?;
         outline.name_unread(problems);
@@ -229,8 +229,9 @@ impl Outline {
         }
     }
 
-    /// Judges the scopes that have a folder but that Azure did not show.
-    async fn add_missing(&mut self, request: &Request<'_>, layout: &Layout, is_partial: bool) {
+    /// Judges the scopes that have a folder but that Azure did not show. Those in `doubted` may exist all the same.
+    async fn add_missing(&mut self, request: &Request<'_>, layout: &Layout, mut doubted: BTreeSet<Scope>, recent: &[ResourceId]) {
+        let is_partial = !request.settings.partial_mg_discovery_root.is_empty() && doubted.is_empty();
         let shown: BTreeSet<_> = self.nodes.iter().map(|node| node.scope.clone()).collect();
         let missing: Vec<_> = layout
             .scopes()
@@ -247,7 +248,6 @@ impl Outline {
             );
         }
         // Subscriptions come first: one that has vanished casts doubt on the groups above it.
-        let mut doubted = BTreeSet::new();
         for &scope in missing.iter().rev() {
             let was_in_view = self.lineage(scope).any(|above| shown.contains(above));
             let standing = match scope {
@@ -259,6 +259,8 @@ impl Outline {
                         _ => Standing::LeftOut,
                     }
                 }
+                // Azure refuses a new group for up to half an hour, just as it does a deleted one.
+                Scope::ManagementGroup(_) if scope.id().is_some_and(|id| recent.contains(&id)) => Standing::Outside,
                 Scope::ManagementGroup(name) if was_in_view && !doubted.contains(scope) => {
                     // Access to a group includes all below it, and a deleted group answers 403.
                     match request.client.hierarchy(name).await {
@@ -324,8 +326,11 @@ impl Outline {
         let message = format!(
             "`{scope}`{known_as} is denied or missing from Azure's listings; its files are kept as they are"
         );
-        Diagnostic::warning("scope-unreadable", message)
-            .with_hint("grant read access to it; if it has left the tenant, remove its folder, which deletes nothing")
+        let hint = match (node, scope) {
+            (Some(_), Scope::Subscription(_)) => "grant read access to it, or add its id to `Core.SkipSubscription`",
+            _ => "grant read access to it; if it has left the tenant, remove its folder, which deletes nothing",
+        };
+        Diagnostic::warning("scope-unreadable", message).with_hint(hint)
     }
 }
 

@@ -6,10 +6,12 @@ use super::receipts::Receipts;
 use super::{Request, held};
 use crate::catalog;
 use crate::diagnostic::Diagnostic;
-use crate::git::{RangeRequest, Tree};
+use crate::git::{self, CommitId, Range, RangeRequest, Tree};
 use crate::id::ResourceId;
-use crate::layout::Layout;
+use crate::layout::{self, Layout};
 use crate::path::RepoPath;
+
+const UNDEPLOYED: &str = "undeployed-changes";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
@@ -22,6 +24,10 @@ pub struct Pending {
     pub committed: Tree,
     /// What earlier pulls changed and nobody has committed or touched since.
     pub pulled: Vec<RepoPath>,
+    /// Whether the receipts of earlier pulls still explain a change.
+    pub needs_receipts: bool,
+    /// Where the next push would start.
+    base: Option<CommitId>,
     reasons: BTreeMap<RepoPath, Reason>,
     /// What the changed files stood for before. If no file does now, somebody is deleting it.
     formerly: BTreeMap<ResourceId, RepoPath>,
@@ -45,29 +51,24 @@ impl Pending {
             });
         let mut pending = Self {
             committed: committed.clone(),
+            needs_receipts: !pulled.is_empty(),
             pulled,
+            base: None,
             reasons: BTreeMap::new(),
             formerly: BTreeMap::new(),
         };
         if request.options.lists_all {
             return Ok(pending);
         }
-        // Until a push has been tried, nothing says which commits Azure has seen.
-        if let Some(head) = head
-            && (request.ledger.deployed()?.is_some() || !request.ledger.attempts()?.is_empty())
-        {
-            let wanted = RangeRequest {
-                base: None,
-                head: Some(head.to_string()),
-                dry_run: true,
-            };
-            let deployed = repo.range(request.ledger, &wanted)?.base_tree;
-            pending.add(
-                request,
-                &deployed,
-                changed(&deployed, &committed),
-                Reason::Undeployed,
-            );
+        if let Some(range) = head.map_or(Ok(None), |head| next_push(request, head))? {
+            let deployed = &range.base_tree;
+            // A pull's files describe Azure, also when somebody has committed them by hand.
+            let (pulled, edited): (Vec<_>, Vec<_>) = changed(deployed, &committed)
+                .into_iter()
+                .partition(|path| receipts.has(path, deployed.content_id(path), committed.content_id(path)));
+            pending.needs_receipts |= !pulled.is_empty();
+            pending.base = range.base;
+            pending.add(request, deployed, edited, Reason::Undeployed);
         }
         pending.add(request, &committed, edited, Reason::Uncommitted);
         Ok(pending)
@@ -80,6 +81,14 @@ impl Pending {
     /// The changed or deleted file that stood for an object.
     pub fn former_file(&self, identity: &ResourceId) -> Option<&RepoPath> {
         self.formerly.get(identity)
+    }
+
+    /// A first push starts one commit back, so a pull commit would hide from it the edits that were left alone.
+    pub fn keep_in_range(&self, request: &Request<'_>, said: &[Diagnostic]) -> Result<(), git::Error> {
+        if said.iter().any(|problem| problem.code == UNDEPLOYED) {
+            request.ledger.hold_base(self.base)?;
+        }
+        Ok(())
     }
 
     fn add(&mut self, request: &Request<'_>, before: &Tree, paths: Vec<RepoPath>, reason: Reason) {
@@ -100,6 +109,28 @@ impl Pending {
     }
 }
 
+/// The range that a push of `head` would deploy, if that says which commits Azure has not seen.
+fn next_push(request: &Request<'_>, head: CommitId) -> Result<Option<Range>, git::Error> {
+    let wanted = RangeRequest {
+        base: None,
+        head: Some(head.to_string()),
+        dry_run: true,
+    };
+    let range = request.repo.range(request.ledger, &wanted);
+    if request.ledger.deployed()?.is_some() || !request.ledger.attempts()?.is_empty() {
+        return range.map(Some);
+    }
+    // Before the first push, commits that bring in the whole tree are an import, not edits.
+    let has_tree = |range: &Range| {
+        let mut paths = range.base_tree.paths();
+        paths.any(|path| path.is_within(&request.settings.state) && layout::marker_kind(path).is_some())
+    };
+    match range {
+        Err(git::Error::Shallow) => Ok(None),
+        range => Ok(Some(range?).filter(has_tree)),
+    }
+}
+
 impl Reason {
     /// Tells the user that a file which differs from Azure was not touched.
     pub fn diagnostic(self, path: &RepoPath) -> Diagnostic {
@@ -110,7 +141,7 @@ impl Reason {
                 "commit and push them, or discard them",
             ),
             Self::Undeployed => (
-                "undeployed-changes",
+                UNDEPLOYED,
                 "commits that are not deployed",
                 "run `azsync push`",
             ),

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::meaning;
 use super::object::Object;
@@ -87,12 +87,13 @@ fn find(value: &Value) -> Vec<(String, &str)> {
 
 /// Hides each side of a difference that holds a secret.
 pub fn mask(property: &mut Property) {
-    let key = property.path.rsplit('.').next().unwrap_or_default();
+    let path = &property.path;
+    let key = path.strip_suffix(".value").unwrap_or(path).rsplit('.').next().unwrap_or_default();
     for side in [&mut property.before, &mut property.after]
         .into_iter()
         .flatten()
     {
-        if side.as_str().is_some_and(|text| is_secret(key, text)) || !find(side).is_empty() {
+        if !find(&json!({key: side})).is_empty() {
             *side = json::MASK.into();
         }
     }
@@ -118,8 +119,9 @@ fn walk<'a>(value: &'a Value, path: &mut Vec<Step<'a>>, found: &mut Vec<(String,
             .enumerate()
             .for_each(|(index, item)| visit(Step::Index(index), item)),
         Value::String(text) => {
-            let key = match path.last() {
-                Some(Step::Key(key)) => key,
+            let key = match path[..] {
+                // A parameter is named by the key around its value.
+                [.., Step::Key(key), Step::Key("value")] | [.., Step::Key(key)] => key,
                 _ => "",
             };
             if is_secret(key, text) {
@@ -148,8 +150,6 @@ fn spell(path: &[Step<'_>]) -> String {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

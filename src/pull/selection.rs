@@ -89,7 +89,7 @@ pub fn is_in_resource_group(id: &ResourceId) -> bool {
 }
 
 /// An exported child is included with the resource that it belongs to, and skipped with it or by itself.
-fn has_type(settings: &Settings, kind: Kind, id: &ResourceId) -> bool {
+pub fn has_type(settings: &Settings, kind: Kind, id: &ResourceId) -> bool {
     let own = id.resource_type();
     let owner = match kind {
         Kind::Child => own.split('/').take(2).collect::<Vec<_>>().join("/"),

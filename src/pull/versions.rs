@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::join_all;
 
+use super::Problems;
 use super::object::{ELIGIBILITY, Kind, TAGS};
 use crate::arm::Client;
 use crate::catalog;
@@ -35,6 +36,8 @@ pub struct Versions {
     /// The version that Resource Graph read each type with, which its rows therefore fit.
     indexed: BTreeMap<Name, String>,
     chosen: BTreeMap<Name, Option<String>>,
+    /// The types whose provider gave no answer.
+    unread: BTreeSet<Name>,
 }
 
 impl Versions {
@@ -45,20 +48,28 @@ impl Versions {
         }
     }
 
-    /// Chooses a version for the type of each id.
+    /// Chooses a version for the type of each id. A pull can do without that of an ordinary resource.
     pub async fn resolve(
         &mut self,
         client: &Client,
         ids: impl Iterator<Item = &ResourceId>,
+        problems: &mut Problems,
     ) -> Result<(), Diagnostic> {
-        let types: BTreeSet<_> = ids
-            .map(listed_type)
-            .filter(|name| !self.chosen.contains_key(name))
+        let types: BTreeMap<_, _> = ids
+            .map(|id| (listed_type(id), id))
+            .filter(|(name, _)| !self.chosen.contains_key(name) && !self.unread.contains(name))
             .collect();
-        let offered = join_all(types.iter().map(|name| client.api_versions(name.as_str()))).await;
-        for (name, offered) in types.into_iter().zip(offered) {
+        let offered = join_all(types.keys().map(|name| client.api_versions(name.as_str()))).await;
+        for ((name, id), offered) in types.into_iter().zip(offered) {
             let what = format!("cannot read the API versions of `{name}`");
-            let offered = offered.map_err(|error| error.diagnostic("read-failed", what))?;
+            let offered = match offered.map_err(|error| error.diagnostic("read-failed", what)) {
+                Err(problem) if Kind::of(id) == Kind::Resource => {
+                    problems.unread(problem.with_note("the files of this type are left as they are"));
+                    self.unread.insert(name);
+                    continue;
+                }
+                offered => offered?,
+            };
             let indexed = self
                 .indexed
                 .get(&name)
@@ -73,6 +84,10 @@ impl Versions {
             self.chosen.insert(name, version);
         }
         Ok(())
+    }
+
+    pub fn is_unread(&self, id: &ResourceId) -> bool {
+        !self.unread.is_empty() && self.unread.contains(&listed_type(id))
     }
 
     /// None for a type that no provider lists.

@@ -105,7 +105,7 @@ pub fn apply(
         total: edits.len(),
     });
     let receipts =
-        ReceiptBook::open(request.repo, !pending.pulled.is_empty()).map_err(|error| {
+        ReceiptBook::open(request.repo, pending.needs_receipts).map_err(|error| {
             edits.clear();
             failure(&request.settings.state, error)
         })?;
