@@ -74,20 +74,18 @@ impl Client {
             request = request.with_body(body);
         }
         let first = self.transport.send(&request).await?;
-        Ok(Watch::new(&self.transport, &request, &first)
-            .finish(first)
-            .await?
-            .body)
+        let mut watch = Watch::new(&self.transport, &request, &first);
+        let result = watch.finish(first).await?.body;
+        // An operation may end in an empty 200, which must not pass for an empty result.
+        if !result.is_object() {
+            return Err(Error::malformed("it holds no result"));
+        }
+        Ok(result)
     }
 
     /// Deletes a resource and waits until it is gone. That it was gone already is success.
     pub async fn delete(&self, id: &ResourceId, api_version: &str) -> Result<(), Error> {
         self.delete_at(Route::new(id, api_version)).await
-    }
-
-    /// How many requests have been sent to ARM, retries included.
-    pub fn requests(&self) -> u64 {
-        self.transport.sent()
     }
 
     pub(super) async fn delete_at(&self, route: Route) -> Result<(), Error> {
@@ -101,9 +99,10 @@ impl Client {
         match outcome {
             Ok(last) if last.status != 202 => Ok(()),
             Ok(_) => self.wait_until_absent(&mut watch, &route).await,
-            // A 404 from a polling URL can be about the operation, so ask about the resource.
+            // Where the operation cannot be followed, or a 404 may be about it, ask about the resource.
             Err(error)
-                if error.status() == Some(404) || matches!(error, Error::Unconfirmed { .. }) =>
+                if error.status() == Some(404)
+                    || matches!(error, Error::Unconfirmed { .. } | Error::ForeignLink { .. }) =>
             {
                 match self.read(&route).await {
                     Ok(None) => Ok(()),

@@ -38,6 +38,11 @@ const DEEPEST: usize = 8;
 impl Client {
     /// Deploys in incremental mode, and waits for the end.
     pub async fn deploy(&self, deployment: &Deployment) -> Result<Deployed, Error> {
+        self.with_providers(&deployment.scope, || self.deploy_once(deployment))
+            .await
+    }
+
+    async fn deploy_once(&self, deployment: &Deployment) -> Result<Deployed, Error> {
         let route = deployment.route();
         match self
             .submit(&route, &deployment.body(json!({ "mode": "Incremental" })))

@@ -267,7 +267,7 @@ const HINTS: &[(&[&str], &str)] = &[
     (
         &["MissingSubscriptionRegistration"],
         "register the resource provider in the subscription, for example in a \
-         `resourceproviders.json` file",
+         `resourceproviders.json` file; that needs the provider's `register/action` right",
     ),
     (
         &["RequestDisallowedByPolicy"],

@@ -51,7 +51,9 @@ pub fn kql_string(text: &str) -> String {
 }
 
 const LARGEST_PAGE: usize = 1000;
-const MOST_SCOPES: usize = 1000;
+const MOST_SUBSCRIPTIONS: usize = 1000;
+/// Microsoft's own clients, `az graph` and `Search-AzGraph`, name no more in one request.
+const MOST_GROUPS: usize = 10;
 const MOST_PASSES: usize = 5;
 
 impl Client {
@@ -62,17 +64,17 @@ impl Client {
         mut on_rows: impl FnMut(Vec<Value>),
     ) -> Result<GraphSummary, Error> {
         let mut tally = Tally::default();
-        let (key, names) = match &query.scope {
+        let (key, names, most) = match &query.scope {
             GraphScope::Everywhere => {
                 let mut pages = Pages::new(self, json!({ "query": query.query }));
                 let complete = pages.read_all(&mut tally, &mut on_rows).await?;
                 return Ok(GraphSummary { complete });
             }
-            GraphScope::ManagementGroups(names) => ("managementGroups", names),
-            GraphScope::Subscriptions(names) => ("subscriptions", names),
+            GraphScope::ManagementGroups(names) => ("managementGroups", names, MOST_GROUPS),
+            GraphScope::Subscriptions(names) => ("subscriptions", names, MOST_SUBSCRIPTIONS),
         };
         let mut complete = true;
-        for names in names.chunks(MOST_SCOPES) {
+        for names in names.chunks(most) {
             let names: Vec<String> = names.iter().map(Name::to_string).collect();
             let mut pages = Pages::new(self, json!({ "query": query.query, key: names }));
             complete &= pages.read_all(&mut tally, &mut on_rows).await?;

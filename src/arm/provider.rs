@@ -1,8 +1,7 @@
-//! Resource providers and subscriptions: API versions, registration, preview features, aliases.
+//! The API versions that resource providers offer, and new subscriptions.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -15,20 +14,11 @@ use super::submit::fault_of;
 use super::{Client, Error, Route};
 use crate::id::Name;
 
-/// Where a preview feature stands once its registration has settled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FeatureState {
-    Registered,
-    /// It waits for Microsoft's approval.
-    Pending,
-}
-
 /// For each namespace that has been asked about, the API versions of each of its types.
 /// All keys are in lower case.
 pub type ApiVersions = Mutex<HashMap<String, Arc<OnceCell<HashMap<String, Vec<String>>>>>>;
 
-const PROVIDERS_VERSION: &str = "2025-04-01";
-const REGISTRATION_LIMIT: Duration = Duration::from_secs(60 * 60);
+pub const PROVIDERS_VERSION: &str = "2025-04-01";
 
 impl Client {
     /// The newest stable API version of a type such as `Microsoft.Network/virtualNetworks/subnets`,
@@ -59,42 +49,6 @@ impl Client {
             .unwrap_or_default())
     }
 
-    /// Registers a resource provider in a subscription, and waits until it can be used.
-    pub async fn register_provider(
-        &self,
-        subscription: &Name,
-        namespace: &str,
-    ) -> Result<(), Error> {
-        let route = Route::new("/subscriptions", PROVIDERS_VERSION)
-            .child(subscription)
-            .join("providers")
-            .child(namespace);
-        let settled =
-            |provider: &Value| is(text(provider, "registrationState"), "Registered").then_some(());
-        self.register(route, settled).await
-    }
-
-    /// Registers a preview feature in a subscription, and waits until that has settled.
-    pub async fn register_feature(
-        &self,
-        subscription: &Name,
-        namespace: &str,
-        feature: &str,
-    ) -> Result<FeatureState, Error> {
-        let route = Route::new("/subscriptions", "2021-07-01")
-            .child(subscription)
-            .join("providers/Microsoft.Features/providers")
-            .child(namespace)
-            .join("features")
-            .child(feature);
-        let settled = |feature: &Value| match property(feature, "state") {
-            state if is(state, "Registered") => Some(FeatureState::Registered),
-            state if is(state, "Pending") => Some(FeatureState::Pending),
-            _ => None,
-        };
-        self.register(route, settled).await
-    }
-
     /// Creates a subscription under an alias and gives its id. An alias that exists gives the
     /// subscription that it already names, so a repeated call creates nothing.
     pub async fn create_subscription(
@@ -123,29 +77,6 @@ impl Client {
                 State::Failed => return Err(watch.failed(&alias, fault_of(&alias.body))),
                 State::Succeeded => return subscription_of(&alias),
             }
-        }
-    }
-
-    /// Registration has no polling header: the thing registered is read until it has `settled`.
-    async fn register<T>(
-        &self,
-        route: Route,
-        settled: impl Fn(&Value) -> Option<T>,
-    ) -> Result<T, Error> {
-        let request = self
-            .transport
-            .request(Method::POST, &route.clone().join("register"))?;
-        let mut reply = self.transport.send(&request).await?;
-        let mut watch = Watch::new(&self.transport, &request, &reply).within(REGISTRATION_LIMIT);
-        let reader = self.reader(&route)?;
-        loop {
-            if let Some(state) = settled(&reply.body) {
-                return Ok(state);
-            }
-            reply = watch
-                .poll(&reader)
-                .await
-                .map_err(|error| watch.unconfirmed(error))?;
         }
     }
 
@@ -185,8 +116,4 @@ fn subscription_of(alias: &Reply) -> Result<Name, Error> {
     let id = property(&alias.body, "subscriptionId");
     id.map(Name::new)
         .ok_or_else(|| Error::malformed("the alias names no subscription"))
-}
-
-fn is(state: Option<&str>, name: &str) -> bool {
-    state.is_some_and(|state| state.eq_ignore_ascii_case(name))
 }

@@ -7,7 +7,7 @@ use super::fault::Fault;
 use super::reply::{field, items, property, text};
 use super::submit::{Ended, fault_of};
 use super::{Client, Deployed, Deployment, Error, Route};
-use crate::id::ResourceId;
+use crate::id::{ResourceId, Scope};
 
 /// What happens to a resource that its stack no longer manages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,6 +57,17 @@ impl Client {
         deployment: &Deployment,
         options: &StackOptions,
     ) -> Result<Deployed, Error> {
+        self.with_providers(&deployment.scope, || {
+            self.deploy_stack_once(deployment, options)
+        })
+        .await
+    }
+
+    async fn deploy_stack_once(
+        &self,
+        deployment: &Deployment,
+        options: &StackOptions,
+    ) -> Result<Deployed, Error> {
         let route = Route::new(&deployment.scope, API_VERSION)
             .join("providers/Microsoft.Resources/deploymentStacks")
             .child(&deployment.name);
@@ -76,9 +87,12 @@ impl Client {
 
     /// Reads a stack. `None` means that it does not exist.
     pub async fn stack(&self, id: &ResourceId) -> Result<Option<Stack>, Error> {
-        Ok(self.get(id, API_VERSION).await?.map(|stack| Stack {
-            resources: listed_ids(&stack, "resources"),
-            options: StackOptions::read(field(&stack, "properties")),
+        Ok(self.get(id, API_VERSION).await?.map(|stack| {
+            let resources = listed_ids(&stack, "resources");
+            Stack {
+                options: StackOptions::read(field(&stack, "properties"), &resources),
+                resources,
+            }
         }))
     }
 
@@ -140,7 +154,7 @@ impl StackOptions {
         })
     }
 
-    fn read(properties: &Value) -> Self {
+    fn read(properties: &Value, managed: &[ResourceId]) -> Self {
         let (actions, deny) = (
             field(properties, "actionOnUnmanage"),
             field(properties, "denySettings"),
@@ -155,10 +169,15 @@ impl StackOptions {
                 .map(str::to_owned)
                 .collect()
         };
+        // ARM has a separate action for management groups, and one that it would keep must be kept.
+        let keeps_a_group = !is(actions, "managementGroups", "delete")
+            && managed
+                .iter()
+                .any(|id| matches!(id.as_scope(), Some(Scope::ManagementGroup(_))));
         Self {
             on_unmanage: match (
                 is(actions, "resources", "delete"),
-                is(actions, "resourceGroups", "delete"),
+                is(actions, "resourceGroups", "delete") && !keeps_a_group,
             ) {
                 (false, _) => Unmanage::DetachAll,
                 (true, false) => Unmanage::DeleteResources,

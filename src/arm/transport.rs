@@ -1,6 +1,6 @@
 //! Sending one request: the token, pacing, retries and the log line.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use reqwest::Method;
 use reqwest::header::{ACCEPT, CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE};
@@ -22,7 +22,6 @@ pub struct Transport {
     endpoint: Url,
     http: reqwest::Client,
     tokens: Tokens,
-    sent: AtomicU64,
     has_answered: AtomicBool,
     pub pacer: Pacer,
     pub timing: Timing,
@@ -70,7 +69,6 @@ impl Transport {
         Ok(Self {
             endpoint: config.endpoint.clone(),
             http: http::client_for(&config.endpoint, config.authorities.as_deref())?,
-            sent: AtomicU64::new(0),
             has_answered: AtomicBool::new(false),
             pacer: Pacer::new(config.concurrency),
             timing: config.timing,
@@ -132,7 +130,6 @@ impl Transport {
             .current()
             .await
             .map_err(|error| Setback::new(Kind::Final, error))?;
-        self.sent.fetch_add(1, Ordering::Relaxed);
         let started = Instant::now();
         let outcome = self.exchange(request, &token).await;
         let status = outcome
@@ -156,10 +153,6 @@ impl Transport {
 
     pub fn retries(&self) -> Retries {
         Retries::new(self.timing.first_retry)
-    }
-
-    pub fn sent(&self) -> u64 {
-        self.sent.load(Ordering::Relaxed)
     }
 
     async fn exchange(&self, request: &Request, token: &Token) -> reqwest::Result<Reply> {

@@ -66,7 +66,10 @@ fn fall_back(deploy: &Deploy, shown: &mut report::Step, error: &arm::Error) -> O
         "what-if-failed",
         format!("Azure cannot preview `{}`", deploy.loaded.deployment.name),
     );
-    if !is_early && !error.has_code("DeploymentWhatIfResourceError") {
+    // A deployment registers the providers that it needs, which a preview must not.
+    let is_unpredictable = error.has_code("DeploymentWhatIfResourceError")
+        || error.has_code("MissingSubscriptionRegistration");
+    if !is_early && !is_unpredictable {
         return Some(diagnostic);
     }
     let why = if is_early {

@@ -130,6 +130,43 @@ pub fn register(tenant: &mut Tenant, subscription: &str, request: &Request) -> A
     Ok(Reply::ok(&body))
 }
 
+/// Refuses a write to a provider that the file lists as other than registered.
+pub fn check_registered(tenant: &mut Tenant, id: &ResourceId) -> Result<(), Failure> {
+    match registration(tenant, id) {
+        Some((namespace, state)) if state != "Registered" => Err(Failure::new(
+            409,
+            "MissingSubscriptionRegistration",
+            format!("The subscription is not registered to use namespace '{namespace}'."),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// A deployment registers the providers that it needs, but does not wait for one that is `Registering`.
+pub fn register_for(tenant: &mut Tenant, id: &ResourceId) -> Result<(), Failure> {
+    if let Some((_, state)) = registration(tenant, id).filter(|(_, state)| *state != "Registering")
+    {
+        "Registered".clone_into(state);
+    }
+    check_registered(tenant, id)
+}
+
+/// The namespace of an id and its state, if its subscription lists one.
+fn registration<'a>(
+    tenant: &'a mut Tenant,
+    id: &ResourceId,
+) -> Option<(&'a String, &'a mut String)> {
+    let resource_type = id.resource_type();
+    let (namespace, _) = resource_type.split_once('/')?;
+    let subscription = tenant
+        .subscriptions
+        .get_mut(tenant::subscription_of(id.key())?)?;
+    subscription
+        .providers
+        .iter_mut()
+        .find(|(listed, _)| listed.eq_ignore_ascii_case(namespace))
+}
+
 /// Everything below `Microsoft.Features`. A feature that the file marks `Pending` waits for approval.
 pub fn features(tenant: &mut Tenant, subscription: &str, request: &Request) -> Answer {
     let render = |name: &str, state: &str| {

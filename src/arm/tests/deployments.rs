@@ -411,3 +411,22 @@ async fn a_failed_stack_names_the_resources_at_fault() {
         .unwrap_err();
     assert_eq!(causes(&error), ["InUse: no (at /vnet)"]);
 }
+
+#[tokio::test]
+async fn a_stack_that_would_keep_its_management_group_is_not_read_as_deleting_all() {
+    let actions =
+        json!({ "resources": "delete", "resourceGroups": "delete", "managementGroups": "detach" });
+    for (id, expected) in [
+        (GROUP, Unmanage::DeleteAll),
+        (
+            "/providers/Microsoft.Management/managementGroups/m",
+            Unmanage::DeleteResources,
+        ),
+    ] {
+        let stack =
+            json!({ "properties": { "actionOnUnmanage": actions, "resources": [{ "id": id }] } });
+        let client = Server::script(vec![ok(stack)]).await.client();
+        let stack = client.stack(&group()).await.unwrap().unwrap();
+        assert_eq!(stack.options.on_unmanage, expected);
+    }
+}

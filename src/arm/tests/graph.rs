@@ -127,6 +127,18 @@ async fn subscriptions_go_a_thousand_at_a_time_and_none_never_means_all() {
     assert_eq!(sizes, [1000, 1]);
 }
 
+#[tokio::test]
+async fn management_groups_go_ten_at_a_time() {
+    let server = Server::script(vec![page("a", 1, None)]).await;
+    let names = ('a'..='k').map(|name| Name::new(name.to_string()));
+    let query = GraphQuery {
+        query: "policyresources".into(),
+        scope: GraphScope::ManagementGroups(names.collect()),
+    };
+    assert!(server.client().graph(&query, drop).await.unwrap().complete);
+    assert_eq!(server.seen()[1].json()["managementGroups"], json!(["k"]));
+}
+
 #[test]
 fn text_stays_inside_its_literal() {
     assert_eq!(kql_string("é\\' | take 1\n"), r"'é\\\' | take 1\n'");

@@ -1,10 +1,10 @@
-//! Retries, absence, paging, polling, and where the token goes.
+//! Retries, absence, paging and polling.
 
 use std::time::Duration;
 
 use serde_json::json;
 
-use super::server::{Answer, Delivery, Server, broken, file, ok, raw, refusal};
+use super::server::{Answer, Delivery, Server, broken, ok, raw, refusal};
 use super::{deployment, group, things};
 use crate::arm::{Client, Error};
 
@@ -40,7 +40,7 @@ async fn passing_faults_are_retried() {
             [json!(1)],
             "fault {index}"
         );
-        assert_eq!(client.requests(), 2, "fault {index}");
+        assert_eq!(server.seen().len(), 2, "fault {index}");
     }
 }
 
@@ -137,49 +137,12 @@ async fn a_broken_listing_is_an_error_and_never_a_shorter_list() {
 }
 
 #[tokio::test]
-async fn the_token_goes_to_no_other_origin() {
-    let other = Server::script(vec![page(&[], "")]).await;
-    let address = other.url.trim_start_matches("http://");
-    for link in [
-        format!("{}/x?s=SIGNATURE", other.url),
-        format!("//{address}/x"),
-        format!("{{url}}@{address}/x"),
-    ] {
-        let pointer = |status, header| raw(status, "").header(header, &link);
-        let client = |answer| async { Server::script(vec![answer]).await.client() };
-        let errors = [
-            client(page(&[1], &link))
-                .await
-                .list(things())
-                .await
-                .unwrap_err(),
-            client(pointer(307, "location"))
-                .await
-                .list(things())
-                .await
-                .unwrap_err(),
-            client(pointer(202, "location"))
-                .await
-                .post(things(), None)
-                .await
-                .unwrap_err(),
-            client(pointer(202, "azure-asyncoperation"))
-                .await
-                .post(things(), None)
-                .await
-                .unwrap_err(),
-        ];
-        assert!(!format!("{errors:?}").contains("SIGNATURE"), "{errors:?}");
-    }
-    assert_eq!(other.calls(), "");
-}
-
-#[tokio::test]
 async fn a_deletion_is_followed_to_its_end() {
     let status = |status: &str| ok(json!({ "status": status }));
     let moved = raw(202, "").header("location", "{url}/newer");
     let both = accepted("azure-asyncoperation").header("location", "{url}/other");
     let gone = || refusal(404, "NotFound");
+    let elsewhere = Server::script(vec![raw(202, "")]).await;
     let cases = [
         (vec![raw(204, "")], "DELETE rg"),
         (
@@ -197,6 +160,10 @@ async fn a_deletion_is_followed_to_its_end() {
         (
             vec![accepted("location"), gone(), gone()],
             "DELETE rg, GET status, GET rg",
+        ),
+        (
+            vec![raw(202, "").header("location", &elsewhere.url), gone()],
+            "DELETE rg, GET rg",
         ),
         (
             vec![
@@ -265,6 +232,10 @@ async fn an_action_gets_its_result_from_the_location() {
     );
     assert_eq!(server.calls(), "POST things, GET status, GET result");
     assert_eq!(server.seen()[0].headers["content-length"], "0");
+
+    let server = Server::script(vec![accepted("location"), raw(200, "")]).await;
+    let error = server.client().post(things(), None).await.unwrap_err();
+    assert!(matches!(error, Error::Malformed(_)), "{error}");
 }
 
 #[tokio::test]
@@ -291,41 +262,4 @@ async fn an_operation_that_never_ends_meets_its_deadline() {
         ),
         "{error}"
     );
-}
-
-#[tokio::test]
-async fn logs_and_errors_hold_no_token_signature_or_request_body() {
-    let log = file("");
-    let subscriber = tracing_subscriber::fmt().with_writer(log.reopen().unwrap());
-    // With a single subscriber, tracing lets another test's thread switch the log line off for all.
-    let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
-    let _logging = tracing::subscriber::set_default(subscriber.finish());
-    let server = Server::http(|seen| {
-        let quote = format!(
-            "{} {} was refused",
-            seen.target, seen.headers["authorization"]
-        );
-        match seen.path() {
-            "/status" => raw(
-                400,
-                &json!({ "error": { "code": "Echo", "message": quote } }).to_string(),
-            ),
-            "/things" => accepted("location"),
-            _ => raw(413, &format!("<html>{quote}: {}</html>", seen.body)),
-        }
-    })
-    .await;
-    let client = server.client();
-    let errors = [
-        client.post(things(), None).await.unwrap_err(),
-        client.deploy(&deployment("/")).await.unwrap_err(),
-    ];
-
-    let log = std::fs::read_to_string(&log).unwrap();
-    assert_eq!(log.lines().count(), 3, "{log}");
-    assert!(log.contains("GET /things (status) -> 400 in "), "{log}");
-    let shown = format!("{log} {errors:?}");
-    for secret in ["SIGNATURE", "hunter2", "sandbox-"] {
-        assert!(!shown.contains(secret), "{shown}");
-    }
 }

@@ -196,6 +196,19 @@ async fn a_secret_goes_to_no_untrusted_authority() {
 }
 
 #[tokio::test]
+async fn a_token_service_that_redirects_gets_no_secret_sent_on() {
+    let other = Server::script(vec![token("theirs", 3600)]).await;
+    let moved = || vec![raw(307, "").header("location", &other.url)];
+    let stage = Stage::new(moved(), vec![ok(json!({}))]).await;
+    let github = Server::script(moved()).await;
+    for client in [stage.client(&[SECRET]), github_client(&stage, &github, "")] {
+        let error = call(&client).await.unwrap_err();
+        assert!(matches!(error, Error::SignIn { .. }), "{error}");
+    }
+    assert_eq!((stage.entra.seen().len(), other.seen().len()), (1, 0));
+}
+
+#[tokio::test]
 async fn a_ready_token_is_used_as_it_is() {
     let stage = Stage::willing().await;
     call(&stage.client(&[SECRET, ("AZSYNC_ACCESS_TOKEN", "opaque\n")]))

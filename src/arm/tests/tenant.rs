@@ -1,9 +1,8 @@
-//! The tenant's outline, API versions, registration and aliases.
+//! The tenant's outline, API versions and aliases.
 
 use serde_json::json;
 
 use super::server::{Server, ok, refusal};
-use crate::arm::FeatureState;
 use crate::id::Name;
 
 #[tokio::test]
@@ -91,44 +90,6 @@ async fn the_api_version_is_the_newest_stable_one_and_is_asked_for_once() {
         );
     }
     assert_eq!(server.calls(), "GET My.Space, GET No.Space");
-}
-
-#[tokio::test]
-async fn registering_a_provider_waits_until_it_is_registered() {
-    let state = |state: &str| ok(json!({ "registrationState": state }));
-    let server = Server::script(vec![
-        state("Registering"),
-        state("Registering"),
-        state("Registered"),
-    ])
-    .await;
-    server
-        .client()
-        .register_provider(&Name::new("s1"), "My.Space")
-        .await
-        .unwrap();
-    assert_eq!(server.calls(), "POST register, GET My.Space, GET My.Space");
-}
-
-#[tokio::test]
-async fn a_feature_ends_registered_or_waiting_for_approval() {
-    let state = |state: &str| ok(json!({ "properties": { "state": state } }));
-    for (last, expected) in [
-        ("Registered", FeatureState::Registered),
-        ("Pending", FeatureState::Pending),
-    ] {
-        let server = Server::script(vec![state("Registering"), state(last)]).await;
-        assert_eq!(
-            server
-                .client()
-                .register_feature(&Name::new("s1"), "My.Space", "Beta")
-                .await
-                .unwrap(),
-            expected
-        );
-        let path = "/subscriptions/s1/providers/Microsoft.Features/providers/My.Space/features/Beta/register";
-        assert_eq!(server.seen()[0].path(), path);
-    }
 }
 
 #[tokio::test]

@@ -129,8 +129,7 @@ pub fn check_address(
     }
     tenant.authorize(id.key(), now)?;
     resources::check_surroundings(tenant, id)?;
-    let plain = |location: &str| location.replace(' ', "").to_lowercase();
-    let used = read(tenant, id).and_then(|body| body["location"].as_str().map(plain));
+    let used = read(tenant, id).and_then(|body| body["location"].as_str().map(resources::region));
     match (location, used) {
         _ if matches!(id.scope(), Scope::ResourceGroup { .. }) => Ok(()),
         (None, _) => Err(Failure::new(
@@ -138,7 +137,7 @@ pub fn check_address(
             "InvalidDeployment",
             format!("The 'location' property must be specified for '{name}'."),
         )),
-        (Some(new), Some(old)) if plain(new) != old => {
+        (Some(new), Some(old)) if resources::region(new) != old => {
             let message = format!(
                 "Invalid deployment location '{new}'. The deployment '{name}' already exists in location '{old}'."
             );

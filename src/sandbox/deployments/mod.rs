@@ -108,14 +108,7 @@ fn put(
     request: &Request,
 ) -> Answer {
     let job = Job::accept(tenant, id, request)?;
-    history::check_startable(
-        tenant,
-        id,
-        Writer {
-            call: &request.call,
-            stack: None,
-        },
-    )?;
+    history::check_startable(tenant, id, Writer::direct(&request.call))?;
     let record = Record::new(
         id,
         job.location.as_deref(),
@@ -130,7 +123,7 @@ fn put(
         tenant.options.deployment_ms,
         accepted,
         move |tenant, call| {
-            let outcome = run::run(tenant, &job, record, Writer { call, stack: None });
+            let outcome = run::run(tenant, &job, record, Writer::direct(call));
             outcome.failure.map_or(Ok(Reply::empty(200)), Err)
         },
     ))

@@ -10,6 +10,7 @@ use super::job::{Job, Stage, is_live};
 use crate::id::ResourceId;
 use crate::json;
 use crate::sandbox::message::Failure;
+use crate::sandbox::providers;
 use crate::sandbox::resources::{self, Writer};
 use crate::sandbox::tenant::Tenant;
 use crate::template::{Expansion, Presence, Resource};
@@ -136,6 +137,7 @@ impl Run<'_> {
     ) -> Result<(), Failure> {
         self.stale = true;
         if !id.is_type(super::TYPE) {
+            providers::register_for(self.tenant, id)?;
             resources::write(
                 self.tenant,
                 id,

@@ -86,10 +86,7 @@ fn put(
         tenant.options.deployment_ms,
         accepted,
         move |tenant, call| {
-            let writer = Writer {
-                call,
-                stack: Some(&id),
-            };
+            let writer = Writer::through(&id, call);
             let record = Record::new(
                 &job.id,
                 job.location.as_deref(),
@@ -165,14 +162,8 @@ fn delete(
         0,
         Reply::empty(202),
         move |tenant, call| {
-            let (writer, lost, mut kept) = (
-                Writer {
-                    call,
-                    stack: Some(&id),
-                },
-                managed(&stack),
-                Vec::new(),
-            );
+            let (writer, lost, mut kept) =
+                (Writer::through(&id, call), managed(&stack), Vec::new());
             match unmanage(tenant, &mut stack, &lost, &actions, &mut kept, writer)
                 .or_else(|| resources::delete(tenant, &id, writer).err())
             {
@@ -190,14 +181,7 @@ fn check_changeable(
     bypass: bool,
     call: &Call,
 ) -> Result<(), Failure> {
-    resources::check_writable(
-        tenant,
-        id,
-        Writer {
-            call,
-            stack: Some(id),
-        },
-    )?;
+    resources::check_writable(tenant, id, Writer::through(id, call))?;
     match stack {
         Some(stack) if is_active(stack) => Err(Failure::new(
             409,

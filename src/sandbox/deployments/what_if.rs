@@ -174,13 +174,9 @@ fn tidy(value: Value) -> Value {
 
 /// Objects flatten into dotted paths; arrays nest, with the index as the path.
 fn compare(path: &str, before: &Value, after: &Value, delta: &mut Vec<Value>) {
-    let plain = |location: &Value| {
-        location
-            .as_str()
-            .map(|text| text.replace(' ', "").to_lowercase())
-    };
+    let region = |location: &Value| location.as_str().map(resources::region);
     match (before, after) {
-        _ if before == after || (path == "location" && plain(before) == plain(after)) => {}
+        _ if before == after || (path == "location" && region(before) == region(after)) => {}
         (Value::Object(old), Value::Object(new)) => {
             for key in old.keys().chain(new.keys().filter(|key| !old.contains_key(*key))) {
                 let path = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };

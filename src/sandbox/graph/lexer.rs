@@ -48,8 +48,8 @@ fn token(text: &str) -> Option<(Token, &str)> {
             let mut end = 1 + word_length(&text[1..]);
             if text[end..].starts_with('~') {
                 end += 1;
-            } else if text.starts_with("project-away") {
-                end = "project-away".len();
+            } else if &text[..end] == "project" && text[end..].starts_with('-') {
+                end += 1 + word_length(&text[end + 1..]);
             }
             Some((Token::Word(text[..end].to_owned()), &text[end..]))
         }
@@ -102,7 +102,8 @@ fn escape(characters: &mut Chars) -> Option<char> {
         't' => Some('\t'),
         'u' => {
             let digits: String = characters.take(4).collect();
-            char::from_u32(u32::from_str_radix(&digits, 16).ok()?)
+            let code = u16::from_be_bytes(hex::FromHex::from_hex(digits).ok()?);
+            char::from_u32(code.into())
         }
         c @ ('\\' | '\'' | '"') => Some(c),
         _ => None,

@@ -51,6 +51,14 @@ pub struct Reach {
     pub below: bool,
 }
 
+impl Reach {
+    /// `AtScopeAndBelow`, which is all that most tables know.
+    const USUAL: Self = Self {
+        above: false,
+        below: true,
+    };
+}
+
 pub struct Tables<'a> {
     pub tenant: &'a Tenant,
     /// The keys of the groups or subscriptions asked for. With none, the whole tenant.
@@ -126,14 +134,7 @@ impl Tables<'_> {
     fn objects(&self, table: Table) -> Vec<Arc<Object>> {
         let tenant = self.tenant;
         let filtered = matches!(table, Table::Policy | Table::Authorization);
-        let reach = if filtered {
-            self.reach
-        } else {
-            Reach {
-                above: false,
-                below: true,
-            }
-        };
+        let reach = if filtered { self.reach } else { Reach::USUAL };
         let roots = self.roots(reach);
         let mut stale = BTreeMap::new();
         for entry in tenant.lagging.iter().filter(|entry| entry.until > self.now) {
@@ -172,10 +173,7 @@ impl Tables<'_> {
     }
 
     fn changes(&self, table: Table) -> Vec<Arc<Object>> {
-        let reach = Reach {
-            above: false,
-            below: true,
-        };
+        let reach = Reach::USUAL;
         let roots = self.roots(reach);
         let arrived = self
             .now

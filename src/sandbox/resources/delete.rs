@@ -19,10 +19,7 @@ pub fn serve(
     id: &ResourceId,
     request: &Request,
 ) -> Answer {
-    let writer = Writer {
-        call: &request.call,
-        stack: None,
-    };
+    let writer = Writer::direct(&request.call);
     let Some(body) = check(tenant, id, writer)? else {
         return if id.as_scope().is_some() {
             Err(not_found(id))
@@ -50,9 +47,7 @@ pub fn serve(
         polling,
         0,
         Reply::empty(202),
-        move |tenant, call| {
-            delete(tenant, &id, Writer { call, stack: None }).map(|()| Reply::empty(200))
-        },
+        move |tenant, call| delete(tenant, &id, Writer::direct(call)).map(|()| Reply::empty(200)),
     ))
 }
 

@@ -14,8 +14,8 @@ use serde_json::{Map, Value, json};
 use super::hierarchy;
 use super::message::{Answer, Call, Failure, Method, Reply, Request};
 use super::operations::{Operations, Polling};
-use super::paging;
 use super::tenant::{self, Object, Tenant};
+use super::{paging, providers};
 use crate::id::{ResourceId, Scope};
 pub use delete::delete;
 pub use export::export;
@@ -40,6 +40,20 @@ pub struct Writer<'a> {
     pub stack: Option<&'a ResourceId>,
 }
 
+impl<'a> Writer<'a> {
+    /// The caller, not acting through a stack.
+    pub fn direct(call: &'a Call) -> Self {
+        Self { call, stack: None }
+    }
+
+    pub fn through(stack: &'a ResourceId, call: &'a Call) -> Self {
+        Self {
+            call,
+            stack: Some(stack),
+        }
+    }
+}
+
 pub fn serve(
     tenant: &mut Tenant,
     operations: &mut Operations,
@@ -55,10 +69,7 @@ pub fn serve(
         Method::Patch => {
             let mut body = find(tenant, id)?;
             patch(&mut body, &request.body);
-            let writer = Writer {
-                call: &request.call,
-                stack: None,
-            };
+            let writer = Writer::direct(&request.call);
             Ok(Reply::ok(&write(
                 tenant,
                 id,
@@ -264,6 +275,11 @@ pub fn is_tracked(object: &Object) -> bool {
             || TRACKED_CHILDREN.contains(&object.kind.as_str()))
 }
 
+/// Azure takes `West US` and `westus` for one region.
+pub fn region(location: &str) -> String {
+    location.replace(' ', "").to_lowercase()
+}
+
 /// The members of an object; none of anything else.
 pub fn members(value: Value) -> Map<String, Value> {
     match value {
@@ -288,29 +304,14 @@ fn put(
             0,
             Reply::json(202, &accepted),
             move |tenant, call| {
-                write(tenant, &id, &version, &body, Writer { call, stack: None })
+                write(tenant, &id, &version, &body, Writer::direct(call))
                     .map(|body| Reply::ok(&body))
             },
         ));
     }
-    // A deployment registers the providers that it needs; a direct write does not.
-    let kind = id.resource_type();
-    let namespace = kind.split('/').next().unwrap_or_default();
-    let providers = tenant::subscription_of(id.key())
-        .and_then(|key| tenant.subscriptions.get(key))
-        .map(|found| &found.providers);
-    if providers
-        .and_then(|states| super::providers::entry(states, namespace))
-        .is_some_and(|state| state != "Registered")
-    {
-        return Err(Failure::new(
-            409,
-            "MissingSubscriptionRegistration",
-            format!("The subscription is not registered to use namespace '{namespace}'."),
-        ));
-    }
+    providers::check_registered(tenant, id)?;
     // Some types answer every write with the same status.
-    let created = match kind.to_lowercase().as_str() {
+    let created = match id.resource_type().to_lowercase().as_str() {
         "microsoft.management/managementgroups/subscriptions" => false,
         kind if kind.starts_with("microsoft.authorization/policy")
             && !kind.ends_with("setdefinitions") =>
@@ -322,16 +323,7 @@ fn put(
     };
     Ok(Reply::written(
         created,
-        &write(
-            tenant,
-            id,
-            &version,
-            &body,
-            Writer {
-                call: &request.call,
-                stack: None,
-            },
-        )?,
+        &write(tenant, id, &version, &body, Writer::direct(&request.call))?,
     ))
 }
 

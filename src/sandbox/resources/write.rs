@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Writer, authorization, check_surroundings, eligibility, find, inline, members, protection,
-    read, read_only,
+    read, read_only, region,
 };
 use crate::id::ResourceId;
 use crate::json;
@@ -228,7 +228,6 @@ fn put_resource(
 
 fn check_location(id: &ResourceId, body: &Value, previous: Option<&Value>) -> Result<(), Failure> {
     let is_group = id.as_scope().is_some();
-    let plain = |location: &str| location.replace(' ', "").to_lowercase();
     match (
         body["location"].as_str(),
         previous.and_then(|previous| previous["location"].as_str()),
@@ -239,7 +238,7 @@ fn check_location(id: &ResourceId, body: &Value, previous: Option<&Value>) -> Re
             "The location property is required for this definition.",
         )),
         (Some(new), Some(old))
-            if plain(new) != plain(old)
+            if region(new) != region(old)
                 && !id
                     .resource_type()
                     .to_lowercase()

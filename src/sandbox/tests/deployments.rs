@@ -329,3 +329,30 @@ fn what_if_predicts_without_writing_and_leaves_out_what_it_cannot_evaluate() {
     );
     assert_eq!(azure.cloud.tenant.revision, revision);
 }
+
+#[test]
+fn a_deployment_registers_a_provider_but_does_not_wait_for_one() {
+    for (before, outcome, after) in [
+        ("NotRegistered", "200 Succeeded", "Registered"),
+        (
+            "Registering",
+            "200 MissingSubscriptionRegistration",
+            "Registering",
+        ),
+    ] {
+        let mut azure = Azure::new();
+        for subscription in azure.cloud.tenant.subscriptions.values_mut() {
+            subscription.providers = [("Microsoft.Network".into(), before.into())].into();
+        }
+        assert_eq!(
+            azure
+                .put(&at(SPARE), request(template(json!([table("a")]))))
+                .outcome(),
+            outcome
+        );
+        let provider = azure
+            .get(&format!("{APPS}/providers/Microsoft.Network"))
+            .value();
+        assert_eq!(provider["registrationState"], after);
+    }
+}

@@ -2,7 +2,7 @@ use super::*;
 use crate::sandbox::graph::PATH;
 
 impl Azure {
-    fn query(&mut self, query: &str) -> Reply {
+    pub(super) fn query(&mut self, query: &str) -> Reply {
         self.send(Method::Post, PATH, json!({ "query": query }))
     }
 
@@ -115,84 +115,12 @@ fn what_is_not_understood_is_a_bad_request() {
         "resources | summarize count()",
         "resources | project id | where name == ''",
         "resources | where name == 'open",
+        "resources | project-awayid",
+        r"resources | where name == '\u+041'",
         &deep,
     ] {
         assert_eq!(azure.query(query).outcome(), "400 InvalidQuery", "{query}");
     }
-}
-
-#[test]
-fn no_query_panics() {
-    let pieces = [
-        "resources",
-        "resourcechanges",
-        "|",
-        "| where",
-        "| project",
-        "| extend",
-        "| order by",
-        "| union",
-        "| limit",
-        "(",
-        ")",
-        "[",
-        "]",
-        ",",
-        ".",
-        "=",
-        "==",
-        "!in~",
-        "!",
-        "%",
-        "-",
-        "id",
-        "name",
-        "tags",
-        "'a'",
-        "'",
-        "@'é",
-        "\"\\u00",
-        "é",
-        "0",
-        "1d",
-        "9223372036854775807",
-        "99999999999999999999",
-        "hash(",
-        "ago(",
-        "not(",
-        "and",
-        "<",
-        "//",
-        "\n",
-    ];
-    let (mut azure, mut random, mut accepted) = (Azure::new(), fastrand::Rng::with_seed(8), 0);
-    for _ in 0..20_000 {
-        let mut query = random
-            .choice([
-                "resources",
-                "resources | where ",
-                "resources | extend x = ",
-                "",
-            ])
-            .unwrap()
-            .to_owned();
-        for _ in 0..random.usize(1..7) {
-            query.extend([
-                random.choice(pieces).unwrap(),
-                random.choice(["", " "]).unwrap(),
-            ]);
-        }
-        let status = azure
-            .send(
-                Method::Post,
-                PATH,
-                json!({ "query": query, "options": { "$top": 1 } }),
-            )
-            .status;
-        assert!(status == 200 || status == 400, "{query}");
-        accepted += usize::from(status == 200);
-    }
-    assert!(accepted > 100);
 }
 
 #[test]

@@ -3,6 +3,8 @@
 mod deployments;
 mod graph;
 mod hierarchy;
+mod queries;
+mod recorded;
 mod resources;
 mod server;
 mod stacks;

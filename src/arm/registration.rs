@@ -1,0 +1,147 @@
+//! Registering resource providers and preview features in a subscription.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use reqwest::Method;
+use serde_json::Value;
+use tokio::time::sleep;
+
+use super::fault::Cause;
+use super::operation::Watch;
+use super::provider::PROVIDERS_VERSION;
+use super::reply::{property, text};
+use super::{Client, Error, Route};
+use crate::id::{Name, ResourceId, Scope};
+
+/// Where a preview feature stands once its registration has settled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FeatureState {
+    Registered,
+    /// It waits for Microsoft's approval.
+    Pending,
+}
+
+const REGISTRATION_LIMIT: Duration = Duration::from_secs(60 * 60);
+/// How often a deployment is repeated for want of a registration.
+const MOST_REPEATS: u32 = 3;
+
+impl Client {
+    /// Registers a resource provider in a subscription, and waits until it can be used.
+    pub async fn register_provider(
+        &self,
+        subscription: &Name,
+        namespace: &str,
+    ) -> Result<(), Error> {
+        let route = Route::new("/subscriptions", PROVIDERS_VERSION)
+            .child(subscription)
+            .join("providers")
+            .child(namespace);
+        let settled =
+            |provider: &Value| is(text(provider, "registrationState"), "Registered").then_some(());
+        self.register(route, settled).await
+    }
+
+    /// Registers a preview feature in a subscription, and waits until that has settled.
+    pub async fn register_feature(
+        &self,
+        subscription: &Name,
+        namespace: &str,
+        feature: &str,
+    ) -> Result<FeatureState, Error> {
+        let route = Route::new("/subscriptions", "2021-07-01")
+            .child(subscription)
+            .join("providers/Microsoft.Features/providers")
+            .child(namespace)
+            .join("features")
+            .child(feature);
+        let settled = |feature: &Value| match property(feature, "state") {
+            state if is(state, "Registered") => Some(FeatureState::Registered),
+            state if is(state, "Pending") => Some(FeatureState::Pending),
+            _ => None,
+        };
+        self.register(route, settled).await
+    }
+
+    /// A deployment registers the providers that it needs, but can reach a resource before that has
+    /// taken effect. If it failed for no other reason, this registers them, waits and repeats it.
+    pub(super) async fn with_providers<T, F: Future<Output = Result<T, Error>>>(
+        &self,
+        scope: &Scope,
+        deploy: impl Fn() -> F,
+    ) -> Result<T, Error> {
+        for repeat in 0..MOST_REPEATS {
+            let error = match deploy().await {
+                Err(error) => error,
+                done => return done,
+            };
+            let causes = error.causes();
+            let missing: Option<BTreeSet<_>> = causes
+                .iter()
+                .map(|cause| unregistered(cause, scope))
+                .collect();
+            let Some(missing) = missing.filter(|missing| !missing.is_empty()) else {
+                return Err(error);
+            };
+            for (subscription, namespace) in missing {
+                // The first error names the provider, and its hint says what to do.
+                if self
+                    .register_provider(&subscription, &namespace)
+                    .await
+                    .is_err()
+                {
+                    return Err(error);
+                }
+            }
+            // A provider that says it is registered may not be yet in every region.
+            sleep(self.transport.timing.first_retry * 128 * repeat).await;
+        }
+        deploy().await
+    }
+
+    /// Registration has no polling header: the thing registered is read until it has `settled`.
+    async fn register<T>(
+        &self,
+        route: Route,
+        settled: impl Fn(&Value) -> Option<T>,
+    ) -> Result<T, Error> {
+        let request = self
+            .transport
+            .request(Method::POST, &route.clone().join("register"))?;
+        let mut reply = self.transport.send(&request).await?;
+        let mut watch = Watch::new(&self.transport, &request, &reply).within(REGISTRATION_LIMIT);
+        let reader = self.reader(&route)?;
+        loop {
+            if let Some(state) = settled(&reply.body) {
+                return Ok(state);
+            }
+            reply = watch
+                .poll(&reader)
+                .await
+                .map_err(|error| watch.unconfirmed(error))?;
+        }
+    }
+}
+
+/// The subscription and namespace that `cause` misses, in a deployment at `scope`.
+fn unregistered(cause: &Cause, scope: &Scope) -> Option<(Name, String)> {
+    if !is(Some(&cause.code), "MissingSubscriptionRegistration") {
+        return None;
+    }
+    // Only the message always names it, which is where Microsoft's SDKs look too.
+    let (namespace, _) = cause
+        .message
+        .split_once("namespace '")?
+        .1
+        .split_once('\'')?;
+    let target = cause
+        .target
+        .as_ref()
+        .and_then(|target| target.parse::<ResourceId>().ok());
+    let scope = target.map_or_else(|| scope.clone(), |id| id.scope());
+    Some((scope.subscription()?.clone(), namespace.to_owned()))
+}
+
+fn is(state: Option<&str>, name: &str) -> bool {
+    state.is_some_and(|state| state.eq_ignore_ascii_case(name))
+}
