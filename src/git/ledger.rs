@@ -74,19 +74,23 @@ impl Ledger {
 
     /// While nothing is deployed, keeps the base of the first push, so that its failure loses nothing.
     pub fn hold_base(&self, base: Option<CommitId>) -> Result<(), Error> {
+        self.hold_revision(&base.map(|base| base.to_string()).unwrap_or_default())
+    }
+
+    /// The same for a base that this clone may lack.
+    pub fn hold_revision(&self, revision: &str) -> Result<(), Error> {
         let journal = self.journal()?;
         if self.deployed()?.is_some() || journal.first_base.is_some() {
             return Ok(());
         }
-        let first_base = Some(base.map(|base| base.to_string()).unwrap_or_default());
         self.save(Journal {
-            first_base,
+            first_base: Some(revision.to_owned()),
             ..journal
         })
     }
 
     /// The base that is held, as a revision. The empty text is the empty tree.
-    pub(super) fn held_base(&self) -> Result<Option<String>, Error> {
+    pub fn held_base(&self) -> Result<Option<String>, Error> {
         Ok(self.journal()?.first_base)
     }
 

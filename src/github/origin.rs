@@ -46,18 +46,6 @@ impl Origin {
         })
     }
 
-    /// Takes what `revision` shares with the head as deployed.
-    pub fn start_ledger(&self, revision: &str) -> Result<(), Diagnostic> {
-        let start = || {
-            let commit = self.git(&["merge-base", "--end-of-options"], &[revision, "HEAD"])?;
-            self.git(&["update-ref"], &[DEPLOYED, &commit]).map(drop)
-        };
-        start().map_err(|cause: String| {
-            problem("unknown-base", &format!("cannot start from `{revision}`"), &cause)
-                .with_hint("check out with `fetch-depth: 0`, or set the input `base` to the last deployed commit")
-        })
-    }
-
     /// Publishes the deployed ref, unless another run has moved it from `known` meanwhile.
     pub fn publish_deployed(&self, known: Option<CommitId>) -> Result<(), Diagnostic> {
         let known = known.map(|commit| commit.to_string()).unwrap_or_default();

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::{Action, Expanded, FileChange, Step};
+use crate::generated::looks_generated;
 use crate::id::{Name, ResourceId, Scope};
 use crate::path::RepoPath;
 
@@ -85,6 +86,14 @@ pub fn resource(id: &ResourceId) -> String {
     }
 }
 
+/// The folder of a file, with a final `/`.
+pub fn folder(file: &RepoPath) -> String {
+    match file.folder() {
+        root if root.is_root() => "./".to_owned(),
+        folder => format!("{folder}/"),
+    }
+}
+
 /// The file that tells a step from others: several can share a template, none a parameter file.
 pub fn file(step: &Step) -> Option<&RepoPath> {
     let stem = |path: &RepoPath| {
@@ -108,10 +117,26 @@ pub fn file(step: &Step) -> Option<&RepoPath> {
     }
 }
 
-/// What a step is about: the one resource that it deletes, or else its file.
+/// The name of a step's file, unless it is a generated one, whose name only repeats the resource.
+pub fn written_file(step: &Step) -> Option<&str> {
+    file(step)
+        .filter(|file| !looks_generated(file))
+        .map(RepoPath::name)
+}
+
+/// Why the step is in the plan, without a generated file's long name.
+pub fn reason(step: &Step) -> String {
+    match file(step).filter(|file| looks_generated(file)) {
+        Some(file) => step.reason.replace(file.name(), "its file"),
+        None => step.reason.clone(),
+    }
+}
+
+/// What a step is about: the one resource that it deletes or that was exported, or else its file.
 pub fn step(step: &Step) -> String {
     match (step.action, &step.resources[..], file(step)) {
         (Action::Delete, [id], _) | (_, [id, ..], None) => resource(id),
+        (_, [id], Some(file)) if looks_generated(file) => resource(id),
         (_, _, Some(file)) => file.name().to_owned(),
         (_, [], None) => step
             .name

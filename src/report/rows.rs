@@ -96,9 +96,12 @@ impl<'a> Row<'a> {
     }
 
     /// Why, for a deletion; otherwise only what is worth knowing besides.
-    pub fn remark(&self) -> Option<&'a str> {
-        let reason = (self.kind == Kind::Delete).then_some(self.step.reason.as_str());
-        self.note.or(reason).filter(|remark| !remark.is_empty())
+    pub fn remark(&self) -> Option<String> {
+        let reason = (self.kind == Kind::Delete).then(|| labels::reason(self.step));
+        self.note
+            .map(str::to_owned)
+            .or(reason)
+            .filter(|remark| !remark.is_empty())
     }
 
     /// What kept the change from being made.

@@ -1,10 +1,17 @@
 //! Whole commands, run against a temporary git repository and the sandbox on loopback.
 
+#[cfg(unix)]
+mod action;
 mod azops_cases;
 mod bicep;
 mod demo;
 mod doctor;
 mod drift;
+mod doctor;
+mod init;
+mod output;
+#[cfg(unix)]
+mod pipelines;
 mod serving;
 mod sign_in;
 mod support;

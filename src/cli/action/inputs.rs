@@ -32,9 +32,9 @@ pub enum Event {
     MergeQueue {
         base: String,
     },
-    /// `before` is None where the push created the branch.
+    /// The branch has moved on from this commit.
     Push {
-        before: Option<String>,
+        before: String,
     },
     Other,
 }
@@ -180,13 +180,9 @@ impl Event {
             "merge_group" => Self::MergeQueue {
                 base: text("/merge_group/base_sha")?.to_owned(),
             },
-            "push" => {
-                let before =
-                    text("/before").filter(|commit| commit.bytes().any(|digit| digit != b'0'));
-                Self::Push {
-                    before: before.map(str::to_owned),
-                }
-            }
+            "push" => text("/before").map_or(Self::Other, |before| Self::Push {
+                before: before.to_owned(),
+            }),
             _ => Self::Other,
         })
     }
@@ -287,13 +283,5 @@ mod tests {
         )
         .unwrap();
         assert_eq!(inputs.paths, ["root/a (a)/x.json", "--all"]);
-    }
-
-    #[test]
-    fn a_new_branch_has_no_commit_before_it() {
-        assert_eq!(
-            Event::parse("push", &json!({ "before": "0".repeat(40) })),
-            Some(Event::Push { before: None })
-        );
     }
 }

@@ -17,6 +17,7 @@ pub async fn run(job: &Job<'_>) -> Report {
     let mut report = plan(job, job.inputs.base.as_deref().or(target.as_deref())).await;
     if target.is_some() && report.base.is_some() {
         report.base_reason = Some("the target branch".to_owned());
+        report.diagnostics.extend(wrong_checkout(job, &report));
         report.diagnostics.extend(backlog(job, &report));
     }
     if let (Event::PullRequest(pull_request), true) =
@@ -50,17 +51,32 @@ async fn plan(job: &Job<'_>, base: Option<&str>) -> Report {
     report
 }
 
-/// Merging deploys everything since the deployed ref, which may be more than the pull request.
+/// With the target branch checked out, as `pull_request_target` has it, every plan is empty.
+fn wrong_checkout(job: &Job, report: &Report) -> Option<Diagnostic> {
+    let Event::PullRequest(pull_request) = &job.inputs.event else {
+        return None;
+    };
+    let is_target = report.head == report.base && report.head.as_ref() != Some(&pull_request.head);
+    is_target.then(|| {
+        let message = "the target branch is checked out, so the pull request was not planned";
+        Diagnostic::error("wrong-checkout", message)
+            .with_hint("preview on `pull_request`, and give actions/checkout no `ref`")
+    })
+}
+
+/// Merging deploys everything since the deployed commit, which may be more than the pull request.
 fn backlog(job: &Job, report: &Report) -> Option<Diagnostic> {
-    let deployed = match job.context.ledger(&job.repo).deployed() {
-        Ok(deployed) => deployed?.to_string(),
+    let ledger = job.context.ledger(&job.repo);
+    let start = ledger.deployed().and_then(|deployed| match deployed {
+        Some(commit) => Ok(Some(commit.to_string())),
+        None => ledger.held_base(),
+    });
+    let start = match start {
+        Ok(start) => start?,
         Err(error) => return Some(Diagnostic::from(error).with_severity(Severity::Warning)),
     };
-    let message = format!(
-        "the target branch is deployed up to `{}` only, so merging also deploys what this plan does not show",
-        short_commit(&deployed)
-    );
-    (report.base != Some(deployed)).then(|| {
+    (report.base != Some(start)).then(|| {
+        let message = "the target branch has commits that are not deployed, so merging deploys more than this plan shows";
         Diagnostic::warning("undeployed-commits", message)
             .with_hint("look at the last push, which has failed or is still running")
     })

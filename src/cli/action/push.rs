@@ -1,71 +1,89 @@
 //! A real push, between fetching and publishing the record of what is deployed.
 
 use super::inputs::Event;
-use super::{Job, outputs};
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::git::{Ledger, RangeRequest};
+use super::{Job, failure, outputs};
+use crate::diagnostic::Diagnostic;
+use crate::git::{self, Ledger, RangeRequest};
 use crate::report::Report;
+
+/// What GitHub gives as the commit before a push that created the branch.
+const NO_COMMIT: &str = "0000000000000000000000000000000000000000";
 
 pub async fn run(job: &Job<'_>) -> Result<Report, Diagnostic> {
     job.origin.fetch_ledger()?;
     let ledger = job.context.ledger(&job.repo);
-    let mut published = ledger.deployed()?;
-    let mut problems = Vec::new();
+    let published = ledger.deployed()?;
+    let mut report = deploy(job, &ledger)
+        .await
+        .unwrap_or_else(|problem| failure("push", problem));
 
-    let is_first = published.is_none() && job.inputs.paths.is_empty();
-    let start = if is_first {
-        first_base(job, &ledger)?
-    } else {
-        None
-    };
-    if let Some(revision) = start {
-        // Published now, so that the next run still starts here if this one fails.
-        job.origin.start_ledger(revision)?;
-        match job.origin.publish_deployed(None) {
-            Ok(()) => published = ledger.deployed()?,
-            Err(problem) => problems.push(problem.with_severity(Severity::Warning)),
-        }
-    }
-
-    outputs::set(job.variables, "deploying", "true")?;
-    let mut report = job.azsync_push(&[], job.inputs.base.as_deref()).await;
-    if start.is_some() && job.inputs.base.is_none() && report.base.is_some() {
-        report.base_reason = Some("the commit before the first run".to_owned());
-    }
-
+    let problems = &mut report.diagnostics;
     match ledger.deployed() {
         Ok(deployed) if deployed == published => {}
-        Ok(_) => problems.extend(job.origin.publish_deployed(published).err()),
+        Ok(_) => match job.origin.publish_deployed(published) {
+            Ok(()) => {}
+            // The journal of a finished push has forgotten what the old ref still needs.
+            Err(problem) => {
+                problems.push(problem);
+                return Ok(report);
+            }
+        },
         Err(error) => problems.push(error.into()),
     }
     problems.extend(job.origin.publish_journal().err());
-    report.diagnostics.extend(problems);
     Ok(report)
 }
 
-/// Where to start while nothing is recorded as deployed. None in a repository's first commit.
+async fn deploy(job: &Job<'_>, ledger: &Ledger) -> Result<Report, Diagnostic> {
+    let inputs = &job.inputs;
+    let start = match (&inputs.base, &inputs.paths[..], ledger.deployed()?) {
+        (None, [], None) => first_base(job, ledger)?,
+        _ => None,
+    };
+    outputs::set(job.variables, "deploying", "true")?;
+    let base = inputs.base.as_deref().or(start.as_deref());
+    let mut report = job.azsync_push(&[], base).await;
+    if start.is_some() && report.base.is_some() {
+        report.base_reason = Some("the commit before the first run".to_owned());
+    }
+    Ok(report)
+}
+
+/// Where to start while nothing is recorded as deployed. None is the empty tree.
 ///
 /// It is never a guess: `HEAD^` would leave out all but the last of several commits.
-fn first_base<'a>(job: &'a Job, ledger: &Ledger) -> Result<Option<&'a str>, Diagnostic> {
-    match (&job.inputs.base, &job.inputs.event) {
-        (Some(base), _) => return Ok(Some(base)),
-        // After an attempt with no base at all, the commit before is known not to be deployed.
-        (
-            None,
-            Event::Push {
-                before: Some(before),
-            },
-        ) if ledger.attempts()?.is_empty() => return Ok(Some(before)),
-        (None, _) => {}
-    }
-    let head = RangeRequest {
-        head: Some("HEAD".to_owned()),
-        ..RangeRequest::default()
+fn first_base(job: &Job, ledger: &Ledger) -> Result<Option<String>, Diagnostic> {
+    let range_from = |base: Option<&str>| {
+        let wanted = RangeRequest {
+            base: base.map(str::to_owned),
+            head: Some("HEAD".to_owned()),
+            dry_run: false,
+        };
+        job.repo.range(ledger, &wanted)
     };
-    if job.repo.range(ledger, &head)?.base.is_none() {
-        return Ok(None);
+    if ledger.held_base()?.is_none() {
+        let is_first_commit = range_from(None).is_ok_and(|range| range.base.is_none());
+        // Even a commit that this checkout lacks is held, or the next run would start after it.
+        match &job.inputs.event {
+            Event::Push { before } if before != NO_COMMIT => ledger.hold_revision(before)?,
+            _ if is_first_commit => ledger.hold_base(None)?,
+            Event::Push { before } => ledger.hold_revision(before)?,
+            _ => return Err(unknown_base()),
+        }
+        // Now, in case the runner is lost. A refusal is reported when it is repeated after the push.
+        let _ = job.origin.publish_journal();
     }
-    Err(Diagnostic::error("unknown-base", "no commit is recorded as deployed, and this event does not say which was").with_hint(
+    let held = ledger.held_base()?.filter(|held| !held.is_empty());
+    match range_from(held.as_deref()) {
+        Ok(_) => Ok(held),
+        Err(git::Error::UnknownRevision(_) | git::Error::Unrelated(_)) => Err(unknown_base()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn unknown_base() -> Diagnostic {
+    let message = "no commit is recorded as deployed, and the first run names none in this history";
+    Diagnostic::error("unknown-base", message).with_hint(
         "run once with the input `base` set to the last deployed commit, or to `HEAD` if all are; `paths` deploys earlier files",
-    ))
+    )
 }

@@ -106,14 +106,18 @@ fn fill(template: &str, action: &Address, branch: &str, directory: &RepoPath) ->
         "REPOSITORY" => quoted(&action.repository),
         "REF" => quoted(&action.reference),
         "BRANCH" => quoted(branch),
+        "ON_BRANCH" => quoted(&format!(
+            "github.ref == 'refs/heads/{}'",
+            branch.replace('\'', "''")
+        )),
         _ => quoted(if directory.is_root() {
             "."
         } else {
             directory.as_str()
         }),
     };
-    let names =
-        Regex::new("__(ACTION|REPOSITORY|REF|BRANCH|DIRECTORY)__").expect("the pattern is valid");
+    let names = Regex::new("__(ACTION|REPOSITORY|REF|BRANCH|ON_BRANCH|DIRECTORY)__")
+        .expect("the pattern is valid");
     names.replace_all(template, value).into_owned()
 }
 

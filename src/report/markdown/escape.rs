@@ -79,7 +79,7 @@ pub fn block(language: &str, lines: impl Iterator<Item = impl AsRef<str>>) -> St
 /// The inside of a quoted Mermaid label.
 pub fn mermaid_label(text: &str) -> String {
     let escape = |character: char| match character {
-        ' ' | '-' | '.' | '/' => character.to_string(),
+        ' ' | '-' | '.' | '/' | '…' => character.to_string(),
         _ if character.is_alphanumeric() => character.to_string(),
         _ => format!("#{};", u32::from(character)),
     };

@@ -2,7 +2,7 @@
 
 use super::escape::{code, prose, table_row};
 use super::page::{Rank, Section};
-use super::{callout, diff, table};
+use super::{callout, diff, file_cell, table};
 use crate::report::labels::{self, ScopeLabels};
 use crate::report::summary::file_word;
 use crate::report::text::count;
@@ -79,7 +79,7 @@ fn table_line(report: &Report, file: &FileChange, scopes: &ScopeLabels) -> (Rank
         change,
         code(&subject) + &author.unwrap_or_default(),
         code(&place),
-        code(file.path.name()),
+        file_cell(&file.path),
     ];
     let urgent = is_removal(file) || changes_access(file);
     (
@@ -92,10 +92,7 @@ fn table_line(report: &Report, file: &FileChange, scopes: &ScopeLabels) -> (Rank
 fn describe(file: &FileChange, scopes: &ScopeLabels) -> (String, String) {
     match &file.resource {
         Some(id) => (labels::resource(id), scopes.short(&id.scope())),
-        None => (
-            file.path.name().to_owned(),
-            format!("{}/", file.path.folder()),
-        ),
+        None => (file.path.name().to_owned(), labels::folder(&file.path)),
     }
 }
 

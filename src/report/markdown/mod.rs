@@ -15,6 +15,8 @@ use super::text::{count, shorten, sides};
 use super::{Body, CheckStatus, Report, labels};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::diff::Property;
+use crate::generated::looks_generated;
+use crate::path::RepoPath;
 
 /// How many entries of one sort are called out before the rest must compete for room.
 const CALLED_OUT: usize = 10;
@@ -157,6 +159,15 @@ fn table(
         " --- |".repeat(columns.len())
     );
     Section::new(noun, rows).between(head, "")
+}
+
+/// A generated file's name only repeats the resource, and would squeeze the other columns.
+fn file_cell(file: &RepoPath) -> String {
+    if looks_generated(file) {
+        "generated".to_owned()
+    } else {
+        code(file.name())
+    }
 }
 
 /// The folded differences of one resource, if it has any.

@@ -2,7 +2,7 @@
 
 use super::escape::{code, prose, table_row};
 use super::page::{Rank, Section};
-use super::{callout, diff, order, table};
+use super::{callout, diff, file_cell, order, table};
 use crate::report::labels::{self, ScopeLabels};
 use crate::report::rows::{Kind, Row, rows};
 use crate::report::summary::{range, unlisted};
@@ -50,7 +50,7 @@ fn deletions(report: &Report, rows: &[Row], scopes: &ScopeLabels) -> Section {
     let entry = |row: &Row| {
         let why = row
             .remark()
-            .map(|why| format!(": {}", prose(why)))
+            .map(|why| format!(": {}", prose(&why)))
             .unwrap_or_default();
         format!(
             "{} from {}{why}",
@@ -89,9 +89,7 @@ fn table_line(row: &Row, scopes: &ScopeLabels, dry_run: bool) -> (Rank, String) 
         change.to_owned(),
         code(&row.subject) + &note,
         code(&scopes.short(&row.scope)),
-        labels::file(row.step)
-            .map(|file| code(file.name()))
-            .unwrap_or_default(),
+        labels::file(row.step).map(file_cell).unwrap_or_default(),
     ];
     if !dry_run {
         let outcome = match row.step.outcome {

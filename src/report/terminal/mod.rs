@@ -112,13 +112,7 @@ fn file_lines(report: &Report, files: &[FileChange], verbose: bool) -> Vec<Strin
     shown.sort_by_cached_key(|file| file.path.folder());
     let mut lines = Vec::new();
     for group in shown.chunk_by(|a, b| a.path.folder() == b.path.folder()) {
-        let folder = group[0].path.folder();
-        let heading = if folder.is_root() {
-            "."
-        } else {
-            folder.as_str()
-        };
-        lines.push(paint(BOLD, &format!("{heading}/")));
+        lines.push(paint(BOLD, &super::labels::folder(&group[0].path)));
         for file in group {
             lines.push(file_line(report, file));
             if let Some(author) = super::labels::authorship(file) {

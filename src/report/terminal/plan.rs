@@ -14,7 +14,7 @@ pub fn lines(report: &Report, steps: &[Step], skipped: &[Skipped], verbose: bool
         let title = if report.dry_run {
             "Plan for"
         } else {
-            "Push of"
+            "Result of"
         };
         blocks.push(vec![format!("{title} {}", origin(report))]);
     }
@@ -30,18 +30,19 @@ pub fn lines(report: &Report, steps: &[Step], skipped: &[Skipped], verbose: bool
         }
         blocks.push(block);
     }
-    if !skipped.is_empty() {
+    for group in skipped.chunk_by(|a, b| a.path.folder() == b.path.folder()) {
+        let heading = format!("skipped in {}", labels::folder(&group[0].path));
         let line = |file: &Skipped| {
             format!(
                 "  x {}  {}",
-                plain(file.path.as_str()),
+                plain(file.path.name()),
                 paint(DIM, file.message)
             )
         };
         blocks.push(
-            [paint(BOLD, "skipped")]
+            [paint(BOLD, &heading)]
                 .into_iter()
-                .chain(skipped.iter().map(line))
+                .chain(group.iter().map(line))
                 .collect(),
         );
     }
@@ -61,11 +62,9 @@ fn line(row: &Row, width: usize) -> String {
         &format!("{symbol} {}", pad(&row.subject, width)),
     )];
     parts.extend(row.setback().map(|setback| paint(RED, setback)));
-    // A generated file's name only repeats the resource.
-    let file = labels::file(row.step).map(|file| file.name());
-    let file = file.filter(|name| *name != row.subject && !name.starts_with("microsoft."));
+    let file = labels::written_file(row.step).filter(|name| *name != row.subject);
     let unknown = (row.kind == Kind::Unknown).then_some("the result cannot be predicted");
-    match (file, row.remark().or(unknown)) {
+    match (file, row.remark().as_deref().or(unknown)) {
         (_, Some(reason)) if row.kind == Kind::Delete => parts.push(plain(reason)),
         (Some(file), Some(remark)) => parts.push(paint(DIM, &format!("{file} ({remark})"))),
         (None, Some(remark)) => parts.push(paint(DIM, &format!("({remark})"))),

@@ -29,6 +29,24 @@ fn unchanged_resources_are_listed_on_request() {
 }
 
 #[test]
+fn a_generated_file_is_named_by_its_resource() {
+    let name = "microsoft.authorization_policyassignments-legacy-tags.json";
+    let Body::Push { mut steps, .. } = samples::plan().body else {
+        unreachable!()
+    };
+    for step in &mut steps {
+        step.template = crate::path::RepoPath::new(name).ok();
+        step.reason = format!("{name} was removed");
+    }
+    let report = samples::plan_of(steps);
+    let text = shown(&report) + &crate::report::markdown(&report, usize::MAX);
+    assert!(
+        text.contains("its file was removed") && !text.contains("microsoft."),
+        "{text}"
+    );
+}
+
+#[test]
 fn an_empty_plan_is_one_line_that_names_its_base() {
     assert_eq!(
         shown(&samples::plan_of(Vec::new())),

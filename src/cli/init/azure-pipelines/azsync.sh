@@ -47,11 +47,6 @@ preview() {
 }
 
 push() {
-  # The first run starts from the commit before this one, and so does the next if this one fails.
-  if ! git show-ref --quiet refs/azsync/deployed && git rev-parse --quiet --verify HEAD^ >/dev/null; then
-    git update-ref refs/azsync/deployed HEAD^
-    publish
-  fi
   trap publish EXIT
   run push
 }
@@ -61,8 +56,10 @@ redeploy() {
   run push -- "$REDEPLOY_PATH"
 }
 
+# The journal goes second: after a finished push it has forgotten what the old ref still needs.
 publish() {
-  git push --quiet origin 'refs/azsync/deployed*:refs/azsync/deployed*' '+refs/azsync/journal*:refs/azsync/journal*'
+  git push --quiet origin 'refs/azsync/deployed*:refs/azsync/deployed*'
+  git push --quiet origin '+refs/azsync/journal*:refs/azsync/journal*'
 }
 
 pull() {

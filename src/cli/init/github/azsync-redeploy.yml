@@ -18,6 +18,8 @@ concurrency:
 
 jobs:
   redeploy:
+    # A run that is started by hand can be on any branch.
+    if: __ON_BRANCH__
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v6

@@ -1,153 +1,23 @@
-//! `azsync doctor`: checks what the other commands need, changes nothing, and gives a remedy for each failure.
+//! The checks that ask Azure: the sign-in, and what the identity may see and do.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Map, json};
 
-use super::Context;
+use super::repository::Local;
+use super::{Context, Findings};
 use crate::arm::{Client, Deployment, GraphQuery, GraphScope};
-use crate::bicep;
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::git::{RangeRequest, Repo, Tree};
 use crate::id::Scope;
-use crate::layout::{self, FileKind, Language, Layout};
-use crate::report::{Body, Check, CheckStatus, Report, count, short_commit};
+use crate::layout::Layout;
+use crate::report::{CheckStatus, count};
 use crate::settings::Settings;
 use crate::tenant;
 
-/// In the order shown. One that is not reached, because it needs another that failed, is skipped.
-const CHECKS: [&str; 10] = [
-    "repository",
-    "history",
-    "settings",
-    "folders",
-    "bicep",
-    "sign-in",
-    "tenant",
-    "access",
-    "resource graph",
-    "what-if",
-];
 /// How many scopes one diagnostic names.
 const MOST_LISTED: usize = 10;
 
-pub async fn run(context: &Context) -> Report {
-    let mut findings = Findings::new();
-    let local = check_repository(&mut findings, context);
-    let azure = check_azure(&mut findings, context, local.as_ref());
-    let interrupted = context.interrupt.run_until_cancelled(azure).await.is_none();
-    Report {
-        diagnostics: findings.diagnostics,
-        interrupted,
-        ..Report::new(
-            "doctor",
-            Body::Doctor {
-                checks: findings.checks,
-            },
-        )
-    }
-}
-
-/// What the repository says about the tenant.
-struct Local {
-    settings: Settings,
-    layout: Layout,
-}
-
-fn check_repository(findings: &mut Findings, context: &Context) -> Option<Local> {
-    let opened = context
-        .repo()
-        .and_then(|repo| Ok((repo.working_tree()?, repo)));
-    let (tree, repo) = findings.record("repository", opened, |(_, repo)| {
-        repo.root().display().to_string()
-    })?;
-    findings.record("history", history(context, &repo), Clone::clone);
-
-    let settings = match context.settings(&repo, &tree) {
-        Ok((settings, warnings)) => {
-            findings.set(
-                "settings",
-                CheckStatus::Passed,
-                format!("the state folder is `{}`", settings.state),
-            );
-            findings.diagnostics.extend(warnings);
-            settings
-        }
-        Err(problems) => return findings.fail("settings", problems),
-    };
-    let layout = Layout::new(&settings, tree.paths());
-    findings.record("folders", folders(&layout), Clone::clone);
-    check_bicep(findings, context, &tree, &settings);
-    Some(Local { settings, layout })
-}
-
-fn history(context: &Context, repo: &Repo) -> Result<String, Diagnostic> {
-    if repo.head()?.is_none() {
-        return Ok("no commit yet".to_owned());
-    }
-    let range = repo.range(
-        &context.ledger(repo),
-        &RangeRequest {
-            base: None,
-            head: None,
-            dry_run: false,
-        },
-    )?;
-    let base = range.base.map(|base| base.to_string());
-    Ok(format!(
-        "a push starts from {} ({})",
-        base.as_deref().map_or("nothing", short_commit),
-        range.base_reason
-    ))
-}
-
-fn folders(layout: &Layout) -> Result<String, Diagnostic> {
-    layout.check()?;
-    Ok(
-        match layout
-            .scopes()
-            .filter(|scope| **scope != Scope::Tenant)
-            .count()
-        {
-            0 => "no scope yet; `azsync pull` makes the folders".to_owned(),
-            scopes => count(scopes, "scope"),
-        },
-    )
-}
-
-fn check_bicep(findings: &mut Findings, context: &Context, tree: &Tree, settings: &Settings) {
-    let files: Vec<_> = tree
-        .files_below(&settings.state)
-        .filter(|file| !settings.ignore.matches(file.as_str()))
-        .filter(|file| {
-            matches!(
-                layout::classify(file),
-                FileKind::Template(Language::Bicep) | FileKind::Parameters(Language::Bicep)
-            )
-        })
-        .collect();
-    if files.is_empty() {
-        return findings.set(
-            "bicep",
-            CheckStatus::Skipped,
-            "no Bicep files, so no compiler is needed",
-        );
-    }
-    let compiler = context.compiler();
-    findings.record("bicep", compiler.version(), |version| version.to_string());
-    let mut problems: Vec<Diagnostic> = Vec::new();
-    for problem in files
-        .into_iter()
-        .flat_map(|file| bicep::references(tree, file).problems)
-    {
-        if !problems.contains(&problem) {
-            problems.push(problem);
-        }
-    }
-    findings.fail::<()>("bicep", problems);
-}
-
-async fn check_azure(
+pub(super) async fn check(
     findings: &mut Findings,
     context: &Context,
     local: Option<&Local>,
@@ -345,58 +215,5 @@ async fn what_if(
             "no-access",
             format!("cannot preview a deployment at {scope}, which only `push` needs"),
         )),
-    }
-}
-
-struct Findings {
-    checks: Vec<Check>,
-    diagnostics: Vec<Diagnostic>,
-}
-
-impl Findings {
-    fn new() -> Self {
-        let unreached = |name| Check {
-            name,
-            status: CheckStatus::Skipped,
-            detail: "needs an earlier check".to_owned(),
-        };
-        Self {
-            checks: CHECKS.map(unreached).into(),
-            diagnostics: Vec::new(),
-        }
-    }
-
-    /// Notes how a check went, and hands on what it found.
-    fn record<T>(
-        &mut self,
-        name: &str,
-        result: Result<T, Diagnostic>,
-        describe: impl FnOnce(&T) -> String,
-    ) -> Option<T> {
-        match result {
-            Ok(found) => {
-                self.set(name, CheckStatus::Passed, describe(&found));
-                Some(found)
-            }
-            Err(problem) => self.fail(name, vec![problem]),
-        }
-    }
-
-    /// Fails a check if any of `problems` is an error.
-    fn fail<T>(&mut self, name: &str, problems: Vec<Diagnostic>) -> Option<T> {
-        if let Some(error) = problems.iter().find(|problem| problem.is_error()) {
-            self.set(name, CheckStatus::Failed, &error.message);
-        }
-        self.diagnostics.extend(problems);
-        None
-    }
-
-    fn set(&mut self, name: &str, status: CheckStatus, detail: impl Into<String>) {
-        let check = self
-            .checks
-            .iter_mut()
-            .find(|check| check.name == name)
-            .expect("every check is listed");
-        (check.status, check.detail) = (status, detail.into());
     }
 }

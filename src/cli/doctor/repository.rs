@@ -1,0 +1,109 @@
+//! The checks that need no connection: the repository, its settings and folders, and Bicep.
+
+use super::{Context, Findings};
+use crate::bicep;
+use crate::diagnostic::Diagnostic;
+use crate::git::{RangeRequest, Repo, Tree};
+use crate::id::Scope;
+use crate::layout::{self, FileKind, Language, Layout};
+use crate::report::{CheckStatus, count, short_commit};
+use crate::settings::Settings;
+
+/// What the repository says about the tenant.
+pub(super) struct Local {
+    pub settings: Settings,
+    pub layout: Layout,
+}
+
+pub(super) fn check(findings: &mut Findings, context: &Context) -> Option<Local> {
+    let opened = context
+        .repo()
+        .and_then(|repo| Ok((repo.working_tree()?, repo)));
+    let (tree, repo) = findings.record("repository", opened, |(_, repo)| {
+        repo.root().display().to_string()
+    })?;
+    findings.record("history", history(context, &repo), Clone::clone);
+
+    let settings = match context.settings(&repo, &tree) {
+        Ok((settings, warnings)) => {
+            findings.set(
+                "settings",
+                CheckStatus::Passed,
+                format!("the state folder is `{}`", settings.state),
+            );
+            findings.diagnostics.extend(warnings);
+            settings
+        }
+        Err(problems) => return findings.fail("settings", problems),
+    };
+    let layout = Layout::new(&settings, tree.paths());
+    findings.record("folders", folders(&layout), Clone::clone);
+    check_bicep(findings, context, &tree, &settings);
+    Some(Local { settings, layout })
+}
+
+fn history(context: &Context, repo: &Repo) -> Result<String, Diagnostic> {
+    if repo.head()?.is_none() {
+        return Ok("no commit yet".to_owned());
+    }
+    let range = repo.range(
+        &context.ledger(repo),
+        &RangeRequest {
+            base: None,
+            head: None,
+            dry_run: false,
+        },
+    )?;
+    let base = range.base.map(|base| base.to_string());
+    Ok(format!(
+        "a push starts from {} ({})",
+        base.as_deref().map_or("nothing", short_commit),
+        range.base_reason
+    ))
+}
+
+fn folders(layout: &Layout) -> Result<String, Diagnostic> {
+    layout.check()?;
+    Ok(
+        match layout
+            .scopes()
+            .filter(|scope| **scope != Scope::Tenant)
+            .count()
+        {
+            0 => "no scope yet; `azsync pull` makes the folders".to_owned(),
+            scopes => count(scopes, "scope"),
+        },
+    )
+}
+
+fn check_bicep(findings: &mut Findings, context: &Context, tree: &Tree, settings: &Settings) {
+    let files: Vec<_> = tree
+        .files_below(&settings.state)
+        .filter(|file| !settings.ignore.matches(file.as_str()))
+        .filter(|file| {
+            matches!(
+                layout::classify(file),
+                FileKind::Template(Language::Bicep) | FileKind::Parameters(Language::Bicep)
+            )
+        })
+        .collect();
+    if files.is_empty() {
+        return findings.set(
+            "bicep",
+            CheckStatus::Skipped,
+            "no Bicep files, so no compiler is needed",
+        );
+    }
+    let compiler = context.compiler();
+    findings.record("bicep", compiler.version(), |version| version.to_string());
+    let mut problems: Vec<Diagnostic> = Vec::new();
+    for problem in files
+        .into_iter()
+        .flat_map(|file| bicep::references(tree, file).problems)
+    {
+        if !problems.contains(&problem) {
+            problems.push(problem);
+        }
+    }
+    findings.fail::<()>("bicep", problems);
+}

@@ -1,0 +1,149 @@
+//! `azsync init`, and the workflows that it writes.
+
+use std::path::Path;
+
+use yaml_rust2::{Yaml, YamlLoader};
+
+use crate::support::*;
+
+const INIT: [&str; 3] = ["init", "--action", "tools/azsync@v1.0.0"];
+
+fn yaml(repo: &Repo, path: &str) -> Yaml {
+    YamlLoader::load_from_str(&repo.read(path))
+        .unwrap()
+        .remove(0)
+}
+
+#[test]
+fn it_writes_settings_that_load_and_four_workflows() {
+    let repo = Repo::new();
+    let run = repo.azsync(&INIT).succeeds();
+    let workflows = ["preview", "push", "redeploy", "pull"]
+        .map(|name| format!(".github/workflows/azsync-{name}.yml"));
+    let paths = ["settings.json"]
+        .into_iter()
+        .chain(workflows.iter().map(String::as_str));
+    assert_eq!(
+        run.files(),
+        paths.map(|path| ("add", path)).collect::<Vec<_>>()
+    );
+
+    let [preview, push, redeploy, _] = workflows.map(|path| yaml(&repo, &path));
+    assert_eq!(preview["permissions"]["contents"].as_str(), Some("read"));
+    assert_eq!(
+        push["concurrency"]["cancel-in-progress"].as_bool(),
+        Some(false)
+    );
+    assert_eq!(push["concurrency"], redeploy["concurrency"]);
+
+    repo.azsync(&["pull", "--commit"]).succeeds();
+    assert_eq!(
+        repo.azsync(&["push", "--dry-run", "--offline"])
+            .succeeds()
+            .codes(),
+        [""; 0]
+    );
+}
+
+#[test]
+fn it_overwrites_nothing() {
+    let repo = Repo::new();
+    repo.write("settings.json", "mine")
+        .write(".github/workflows/azsync-push.yml", "mine");
+    assert_eq!(repo.azsync(&INIT).succeeds().files().len(), 3);
+    let written = repo.files();
+    assert_eq!(
+        [
+            &written["settings.json"],
+            &written[".github/workflows/azsync-push.yml"]
+        ],
+        [b"mine"; 2]
+    );
+
+    assert!(
+        repo.azsync(&["init", "--action", "other/azsync@v2"])
+            .succeeds()
+            .files()
+            .is_empty()
+    );
+    assert_eq!(repo.files(), written);
+}
+
+#[test]
+fn it_takes_the_branch_and_the_folder_from_where_it_runs() {
+    let repo = Repo::new();
+    repo.write("azure: prod/.keep", "")
+        .git(&["switch", "--quiet", "--create", "live,1"]);
+    repo.azsync(&[&["-C", "azure: prod"], &INIT[..]].concat())
+        .succeeds();
+    assert!(repo.exists("azure: prod/settings.json"));
+    let push = yaml(&repo, ".github/workflows/azsync-push.yml");
+    assert_eq!(push["on"]["push"]["branches"][0].as_str(), Some("live,1"));
+    assert_eq!(
+        push["jobs"]["push"]["if"].as_str(),
+        Some("github.ref == 'refs/heads/live,1'")
+    );
+    assert_eq!(
+        push["jobs"]["push"]["steps"][1]["with"]["working-directory"].as_str(),
+        Some("azure: prod")
+    );
+}
+
+#[test]
+fn it_invents_no_address_and_accepts_no_malformed_one() {
+    let repo = Repo::new();
+    repo.azsync(&["init"]).fails_with("usage");
+    for address in [
+        "tools/azsync",
+        "azsync@v1",
+        "tools/azsync@v1\nrun: x",
+        "tools/azsync@${{x}}",
+    ] {
+        repo.azsync(&["init", "--action", address])
+            .fails_with("usage");
+    }
+    assert!(repo.files().is_empty());
+}
+
+#[test]
+fn azure_pipelines_get_the_same_four_and_no_github_workflow() {
+    let repo = Repo::new();
+    repo.azsync(&[&INIT[..], &["--azure-pipelines"]].concat())
+        .succeeds();
+    assert!(!repo.exists(".github"));
+    for name in ["preview", "push", "redeploy", "pull"] {
+        let path = format!(".pipelines/azsync-{name}.yml");
+        assert!(
+            yaml(&repo, &path).is_hash() && repo.read(&path).contains(&format!("task: {name}\n"))
+        );
+    }
+    let install = &yaml(&repo, ".pipelines/azsync-steps.yml")["steps"][1]["env"];
+    assert_eq!(install["ACTION_REPOSITORY"].as_str(), Some("tools/azsync"));
+    assert_eq!(install["ACTION_REF"].as_str(), Some("v1.0.0"));
+}
+
+#[test]
+#[ignore = "needs actionlint"]
+fn actionlint_passes_our_workflows_and_those_that_init_writes() {
+    let repo = Repo::new();
+    repo.azsync(&INIT).succeeds();
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    repo.copy_tree(&root.join(".github/workflows"));
+    // As a local action, actionlint also checks the inputs and outputs that the workflows use.
+    repo.write(
+        "local/action.yml",
+        std::fs::read(root.join("action.yml")).unwrap(),
+    );
+    for (name, text) in files_below(&repo.path(".github/workflows")) {
+        let local = String::from_utf8(text).unwrap().replace(INIT[2], "./local");
+        repo.write(format!(".github/workflows/local-{name}"), local);
+    }
+    let workflows: Vec<_> = repo
+        .files()
+        .into_keys()
+        .filter(|path| path.ends_with(".yml") && path != "local/action.yml")
+        .collect();
+    assert_eq!(workflows.len(), 10);
+    repo.run(repo.program("actionlint").args(workflows))
+        .succeeds();
+}
