@@ -12,6 +12,7 @@ mod init;
 mod output;
 #[cfg(unix)]
 mod pipelines;
+mod push_cost;
 mod serving;
 mod sign_in;
 mod support;
