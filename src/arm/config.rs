@@ -71,6 +71,11 @@ impl Config {
         })
     }
 
+    /// The cloud that the variables choose, by the name that `environment()` gives it.
+    pub fn cloud_name(variables: &BTreeMap<String, String>) -> Result<&'static str, Error> {
+        Ok(Cloud::from_variables(Variables(variables))?.names[0])
+    }
+
     /// The address of Azure Resource Manager.
     pub fn endpoint(&self) -> &Url {
         &self.endpoint

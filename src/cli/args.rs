@@ -43,6 +43,8 @@ pub enum Command {
     Pull(super::pull::Args),
     /// Show how Azure differs from the repository, and change nothing
     Drift(super::drift::Args),
+    /// Show the resources and outputs of a template, with no connection
+    Expand(super::expand::Args),
     /// Check the repository, settings, Bicep, sign-in and access
     Doctor,
     /// Show the whole cycle in a new repository, with no Azure

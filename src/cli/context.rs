@@ -13,6 +13,7 @@ use super::output;
 use super::runner::{self, Runner};
 use crate::diagnostic::Diagnostic;
 use crate::git::{Ledger, Repo, Tree};
+use crate::path::RepoPath;
 use crate::settings::{Settings, Source};
 use crate::{arm, bicep, sandbox};
 
@@ -72,15 +73,32 @@ impl Context {
         repo: &Repo,
         tree: &Tree,
     ) -> Result<(Settings, Vec<Diagnostic>), Vec<Diagnostic>> {
+        let directory = repo.relative(&self.directory);
+        let directory = directory.map_err(|error| vec![error.into()])?;
+        self.settings_at(repo.root(), directory, tree)
+    }
+
+    /// The same for any folder `root`, in which the command runs at `directory`.
+    pub fn settings_at(
+        &self,
+        root: &Path,
+        directory: RepoPath,
+        tree: &Tree,
+    ) -> Result<(Settings, Vec<Diagnostic>), Vec<Diagnostic>> {
         let source = Source {
-            directory: repo
-                .relative(&self.directory)
-                .map_err(|error| vec![error.into()])?,
+            directory,
             file: self.settings_file.clone(),
-            repository: repo.root().to_owned(),
+            repository: root.to_owned(),
             variables: self.variables.clone(),
         };
         Settings::load(&source, tree)
+    }
+
+    /// The name of the Azure cloud; none if the variables name no cloud, which the client reports.
+    pub fn cloud(&self) -> Option<&'static str> {
+        let none = BTreeMap::new();
+        let variables = self.sandbox.as_ref().map_or(&self.variables, |_| &none);
+        arm::Config::cloud_name(variables).ok()
     }
 
     pub fn compiler(&self) -> bicep::Compiler {

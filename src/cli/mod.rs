@@ -7,6 +7,7 @@ mod context;
 mod demo;
 mod doctor;
 mod drift;
+mod expand;
 mod init;
 mod output;
 mod progress;
@@ -126,6 +127,7 @@ async fn dispatch(command: Command, context: &Context) -> Report {
         Command::Push(args) => push::run(args, context).await,
         Command::Pull(args) => pull::run(args, context).await,
         Command::Drift(args) => drift::run(args, context).await,
+        Command::Expand(args) => expand::run(args, context),
         Command::Doctor => doctor::run(context).await,
         Command::Demo(args) => demo::run(args, context).await,
         Command::Sandbox(args) => sandbox::run(args, context).await,
@@ -153,6 +155,7 @@ fn failure(command: &'static str, problem: impl Into<Diagnostic>) -> Report {
             skipped: Vec::new(),
         },
         "pull" | "drift" | "init" => Body::Files { files: Vec::new() },
+        "expand" => expand::nothing(),
         _ => Body::None,
     };
     Report {

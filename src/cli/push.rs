@@ -103,12 +103,12 @@ async fn try_run(
 
     let compiler = context.compiler().offline(args.offline);
     let (base, head) = (
-        Source::new(&range.base_tree, &base_settings, &compiler),
-        Source::new(&range.head_tree, &settings, &compiler),
+        Source::new(&range.base_tree, &base_settings, &compiler).in_cloud(context.cloud()),
+        Source::new(&range.head_tree, &settings, &compiler).in_cloud(context.cloud()),
     );
     let attempts: Vec<_> = attempts
         .iter()
-        .map(|tree| Source::new(tree, &settings, &compiler))
+        .map(|tree| Source::new(tree, &settings, &compiler).in_cloud(context.cloud()))
         .collect();
     let progress = Progress::new(context);
     let push = Push {

@@ -84,7 +84,7 @@ fn undeployed(
     let differing = BTreeSet::from_iter(files.iter().map(|file| &file.path));
     let warnings = differing
         .into_iter()
-        .filter(|path| changed.contains(path))
+        .filter(|path| changed.contains(*path))
         .map(|path| {
             let message = "it has changes that are not deployed, and these show as drift";
             Diagnostic::warning("undeployed-changes", message)

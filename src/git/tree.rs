@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, iter};
 
@@ -37,7 +38,6 @@ pub(super) struct Entry {
 pub(super) enum Kind {
     Blob,
     OnDisk(LineEnds),
-    #[cfg(test)]
     InMemory(Arc<[u8]>),
     Symlink,
     Submodule,
@@ -59,6 +59,26 @@ impl Tree {
             kind: Kind::InMemory(bytes.into()),
         });
         Self::new(None, entries.collect())
+    }
+
+    /// This tree with a file from below `root`, unless it has that file. No link is followed.
+    pub fn with_file(&self, root: &Path, path: &RepoPath) -> Result<Self, Error> {
+        if self.contains(path) {
+            return Ok(self.clone());
+        }
+        let folders = iter::successors(Some(path.folder()), |folder| Some(folder.folder()));
+        let mut folders = folders.take_while(|folder| !folder.is_root());
+        if let Some(link) = folders.find(|folder| folder.on_disk(root).is_symlink()) {
+            return Err(Error::Symlink(link));
+        }
+        let bytes = working::read(root, path)?;
+        let added = Entry {
+            path: path.clone(),
+            id: ContentId::of(&bytes)?,
+            kind: Kind::InMemory(bytes.into()),
+        };
+        let entries = self.entries.iter().cloned().chain([added]);
+        Ok(Self::new(self.repo.clone(), entries.collect()))
     }
 
     /// Every file, sorted.
@@ -114,7 +134,6 @@ impl Tree {
             Kind::Misnamed => Err(Error::Misnamed(path.clone())),
             Kind::Blob => repo()?.blob(path, entry.id),
             Kind::OnDisk(ends) => Ok(ends.apply(working::read(repo()?.root(), path)?)),
-            #[cfg(test)]
             Kind::InMemory(bytes) => Ok(bytes.to_vec()),
         }
     }

@@ -28,7 +28,7 @@ use references::ids_in;
 use select::Reached;
 use skip::Skip;
 use source::Search;
-pub use source::{Loaded, Loading, Source, Unit};
+pub use source::{Loaded, Loading, Source, Unit, is_bicep};
 
 use crate::diagnostic::Diagnostic;
 use crate::id::Name;

@@ -317,7 +317,8 @@ impl State<'_, '_> {
 
     fn pass_over(&mut self, id: &Value, cause: &str) {
         let message = format!("{id} is not exported: {cause}");
-        self.problems.warn(Diagnostic::warning("not-exported", message));
+        self.problems
+            .warn(Diagnostic::warning("not-exported", message));
     }
 
     fn admit(&mut self, rows: Vec<Row>, source: Source) {

@@ -29,7 +29,9 @@ pub fn may_be_rewritten(body: &Value) -> bool {
     const DAY: i64 = 24 * 60 * 60 * 1000;
     fn search(value: &Value, in_user_data: bool) -> bool {
         match value {
-            Value::String(text) => instant(text).is_some_and(|time| in_user_data || time % DAY == 0),
+            Value::String(text) => {
+                instant(text).is_some_and(|time| in_user_data || time % DAY == 0)
+            }
             Value::Array(items) => items.iter().any(|item| search(item, in_user_data)),
             Value::Object(members) => members
                 .iter()

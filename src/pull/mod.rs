@@ -194,7 +194,11 @@ fn check_resource_groups(
         .map_or(Ok(()), |scope| Err(outline::unknown_scope(scope)))
 }
 
-fn carry_out(request: &Request<'_>, comparison: &mut Comparison<'_>, problems: &mut Problems) -> Result<(), Diagnostic> {
+fn carry_out(
+    request: &Request<'_>,
+    comparison: &mut Comparison<'_>,
+    problems: &mut Problems,
+) -> Result<(), Diagnostic> {
     let Comparison {
         edits,
         inventory,
@@ -214,9 +218,17 @@ fn carry_out(request: &Request<'_>, comparison: &mut Comparison<'_>, problems: &
                 .repo
                 .commit_pull(&paths, "Pull changes from Azure")?;
         }
-    } else if request.options.rebuild && edits.iter().any(|edit| edit.change.change == FileChangeKind::Delete) {
-        let message = "in a commit of your own, these removals would make the next push delete the resources";
-        problems.warn(Diagnostic::warning("not-committed", message).with_hint("commit them with `azsync pull --commit`"));
+    } else if request.options.rebuild
+        && edits
+            .iter()
+            .any(|edit| edit.change.change == FileChangeKind::Delete)
+    {
+        let message =
+            "in a commit of your own, these removals would make the next push delete the resources";
+        problems.warn(
+            Diagnostic::warning("not-committed", message)
+                .with_hint("commit them with `azsync pull --commit`"),
+        );
     }
     Ok(())
 }

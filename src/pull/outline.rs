@@ -88,7 +88,10 @@ impl Outline {
             outline.add(top, request.settings);
         }
         if is_partial {
-            refused.values().cloned().for_each(|problem| problems.unread(problem));
+            refused
+                .values()
+                .cloned()
+                .for_each(|problem| problems.unread(problem));
         } else {
             let has_root = tops.iter().any(|top| Some(&top.name) == tenant.as_ref());
             outline.add_loose_subscriptions(request.settings, has_root);
@@ -230,8 +233,15 @@ impl Outline {
     }
 
     /// Judges the scopes that have a folder but that Azure did not show. Those in `doubted` may exist all the same.
-    async fn add_missing(&mut self, request: &Request<'_>, layout: &Layout, mut doubted: BTreeSet<Scope>, recent: &[ResourceId]) {
-        let is_partial = !request.settings.partial_mg_discovery_root.is_empty() && doubted.is_empty();
+    async fn add_missing(
+        &mut self,
+        request: &Request<'_>,
+        layout: &Layout,
+        mut doubted: BTreeSet<Scope>,
+        recent: &[ResourceId],
+    ) {
+        let is_partial =
+            !request.settings.partial_mg_discovery_root.is_empty() && doubted.is_empty();
         let shown: BTreeSet<_> = self.nodes.iter().map(|node| node.scope.clone()).collect();
         let missing: Vec<_> = layout
             .scopes()
@@ -260,7 +270,9 @@ impl Outline {
                     }
                 }
                 // Azure refuses a new group for up to half an hour, just as it does a deleted one.
-                Scope::ManagementGroup(_) if scope.id().is_some_and(|id| recent.contains(&id)) => Standing::Outside,
+                Scope::ManagementGroup(_) if scope.id().is_some_and(|id| recent.contains(&id)) => {
+                    Standing::Outside
+                }
                 Scope::ManagementGroup(name) if was_in_view && !doubted.contains(scope) => {
                     // Access to a group includes all below it, and a deleted group answers 403.
                     match request.client.hierarchy(name).await {
@@ -327,8 +339,12 @@ impl Outline {
             "`{scope}`{known_as} is denied or missing from Azure's listings; its files are kept as they are"
         );
         let hint = match (node, scope) {
-            (Some(_), Scope::Subscription(_)) => "grant read access to it, or add its id to `Core.SkipSubscription`",
-            _ => "grant read access to it; if it has left the tenant, remove its folder, which deletes nothing",
+            (Some(_), Scope::Subscription(_)) => {
+                "grant read access to it, or add its id to `Core.SkipSubscription`"
+            }
+            _ => {
+                "grant read access to it; if it has left the tenant, remove its folder, which deletes nothing"
+            }
         };
         Diagnostic::warning("scope-unreadable", message).with_hint(hint)
     }

@@ -63,9 +63,10 @@ impl Pending {
         if let Some(range) = head.map_or(Ok(None), |head| next_push(request, head))? {
             let deployed = &range.base_tree;
             // A pull's files describe Azure, also when somebody has committed them by hand.
-            let (pulled, edited): (Vec<_>, Vec<_>) = changed(deployed, &committed)
-                .into_iter()
-                .partition(|path| receipts.has(path, deployed.content_id(path), committed.content_id(path)));
+            let (pulled, edited): (Vec<_>, Vec<_>) =
+                changed(deployed, &committed).into_iter().partition(|path| {
+                    receipts.has(path, deployed.content_id(path), committed.content_id(path))
+                });
             pending.needs_receipts |= !pulled.is_empty();
             pending.base = range.base;
             pending.add(request, deployed, edited, Reason::Undeployed);
@@ -84,7 +85,11 @@ impl Pending {
     }
 
     /// A first push starts one commit back, so a pull commit would hide from it the edits that were left alone.
-    pub fn keep_in_range(&self, request: &Request<'_>, said: &[Diagnostic]) -> Result<(), git::Error> {
+    pub fn keep_in_range(
+        &self,
+        request: &Request<'_>,
+        said: &[Diagnostic],
+    ) -> Result<(), git::Error> {
         if said.iter().any(|problem| problem.code == UNDEPLOYED) {
             request.ledger.hold_base(self.base)?;
         }
@@ -123,7 +128,9 @@ fn next_push(request: &Request<'_>, head: CommitId) -> Result<Option<Range>, git
     // Before the first push, commits that bring in the whole tree are an import, not edits.
     let has_tree = |range: &Range| {
         let mut paths = range.base_tree.paths();
-        paths.any(|path| path.is_within(&request.settings.state) && layout::marker_kind(path).is_some())
+        paths.any(|path| {
+            path.is_within(&request.settings.state) && layout::marker_kind(path).is_some()
+        })
     };
     match range {
         Err(git::Error::Shallow) => Ok(None),

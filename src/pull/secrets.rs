@@ -88,7 +88,12 @@ fn find(value: &Value) -> Vec<(String, &str)> {
 /// Hides each side of a difference that holds a secret.
 pub fn mask(property: &mut Property) {
     let path = &property.path;
-    let key = path.strip_suffix(".value").unwrap_or(path).rsplit('.').next().unwrap_or_default();
+    let key = path
+        .strip_suffix(".value")
+        .unwrap_or(path)
+        .rsplit('.')
+        .next()
+        .unwrap_or_default();
     for side in [&mut property.before, &mut property.after]
         .into_iter()
         .flatten()

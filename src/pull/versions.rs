@@ -64,7 +64,8 @@ impl Versions {
             let what = format!("cannot read the API versions of `{name}`");
             let offered = match offered.map_err(|error| error.diagnostic("read-failed", what)) {
                 Err(problem) if Kind::of(id) == Kind::Resource => {
-                    problems.unread(problem.with_note("the files of this type are left as they are"));
+                    problems
+                        .unread(problem.with_note("the files of this type are left as they are"));
                     self.unread.insert(name);
                     continue;
                 }

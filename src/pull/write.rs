@@ -104,11 +104,10 @@ pub fn apply(
         label: "Writing files",
         total: edits.len(),
     });
-    let receipts =
-        ReceiptBook::open(request.repo, pending.needs_receipts).map_err(|error| {
-            edits.clear();
-            failure(&request.settings.state, error)
-        })?;
+    let receipts = ReceiptBook::open(request.repo, pending.needs_receipts).map_err(|error| {
+        edits.clear();
+        failure(&request.settings.state, error)
+    })?;
     let mut writer = Writer {
         request,
         pending,

@@ -6,12 +6,14 @@ mod azops_cases;
 mod bicep;
 mod demo;
 mod doctor;
-mod drift;
 mod doctor;
+mod drift;
+mod expand;
 mod init;
 mod output;
 #[cfg(unix)]
 mod pipelines;
+mod push;
 mod push_cost;
 mod serving;
 mod sign_in;

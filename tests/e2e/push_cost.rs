@@ -59,13 +59,25 @@ fn requests_grow_with_the_deployments_and_not_with_the_tree() {
     for count in [1, 8] {
         let repo = with_independent_deployments(count);
         let preview = repo.azsync(&["push", "--dry-run"]).succeeds();
-        assert_eq!(tally(&preview), [("/subscriptions", 1), ("read resource", count), ("what-if", count)]);
+        assert_eq!(
+            tally(&preview),
+            [
+                ("/subscriptions", 1),
+                ("read resource", count),
+                ("what-if", count)
+            ]
+        );
 
         // The table is read for the plan, again for its routes just before the write, and to verify.
         let push = repo.azsync(&["push"]).succeeds();
         assert_eq!(
             tally(&push),
-            [("/subscriptions", 1), ("deploy", count), ("read deployment", count), ("read resource", 3 * count)]
+            [
+                ("/subscriptions", 1),
+                ("deploy", count),
+                ("read deployment", count),
+                ("read resource", 3 * count)
+            ]
         );
         assert_eq!(repo.azsync(&["push"]).succeeds().requests, []);
     }
@@ -77,11 +89,19 @@ fn started_at_once(deployments: usize, arguments: &[&str]) -> usize {
     let mut repo = with_independent_deployments(deployments);
     repo.sandbox_option("deploymentMs", 3_600_000);
     repo.serve();
-    let mut push = repo.command(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut push = repo
+        .command(arguments)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let log = repo.outside("tenant.json.requests.jsonl");
     let started = loop {
         let log = std::fs::read_to_string(&log).unwrap();
-        let (started, polls) = (log.matches(r#""method":"PUT""#).count(), log.matches("/operationStatuses/").count());
+        let (started, polls) = (
+            log.matches(r#""method":"PUT""#).count(),
+            log.matches("/operationStatuses/").count(),
+        );
         // By now every step that may run has had time for several requests.
         if started > 0 && polls >= 3 * started {
             break started;
@@ -113,9 +133,19 @@ fn fifty_units_compile_their_template_once_for_each_version_of_it() {
     repo.write("a.bicep", "param a string").commit();
     repo.write("a.bicep", "param a string // edited").commit();
     for _ in 0..2 {
-        assert_eq!(repo.azsync(&["push", "--dry-run", "--offline"]).succeeds().steps().len(), 50);
+        assert_eq!(
+            repo.azsync(&["push", "--dry-run", "--offline"])
+                .succeeds()
+                .steps()
+                .len(),
+            50
+        );
         let runs = std::fs::read_to_string(repo.outside("home/runs")).unwrap();
-        assert_eq!(runs.lines().count(), 2, "one for the base and one for the head");
+        assert_eq!(
+            runs.lines().count(),
+            2,
+            "one for the base and one for the head"
+        );
     }
 }
 
@@ -126,7 +156,16 @@ fn distinct_bicep_files_compile_side_by_side() {
     repo.env("AZSYNC_BICEP", fixture("bicep-stand-in"));
     for (n, folder) in folders.iter().enumerate() {
         repo.write(at(folder, "a.bicep"), format!("// rendezvous {n}"));
-        repo.write_json(at(folder, "a.parameters.json"), &parameters(json!({ "a": "x" })));
+        repo.write_json(
+            at(folder, "a.parameters.json"),
+            &parameters(json!({ "a": "x" })),
+        );
     }
-    assert_eq!(repo.azsync(&["push", "--dry-run", "--offline"]).succeeds().steps().len(), 2);
+    assert_eq!(
+        repo.azsync(&["push", "--dry-run", "--offline"])
+            .succeeds()
+            .steps()
+            .len(),
+        2
+    );
 }

@@ -277,6 +277,10 @@ impl Surroundings for Source<'_> {
             .filter(|text| !text.starts_with('['))?;
         Some(json!({ "location": location.to_lowercase().replace(' ', "") }))
     }
+
+    fn environment(&self) -> Option<Value> {
+        template::environment(self.cloud?)
+    }
 }
 
 impl Loaded {

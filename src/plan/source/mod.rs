@@ -5,6 +5,7 @@
 mod index;
 mod load;
 mod lone;
+mod named;
 mod pairing;
 mod stack;
 
@@ -31,6 +32,7 @@ pub struct Source<'a> {
     pub settings: &'a Settings,
     pub layout: Layout,
     compiler: &'a Compiler,
+    cloud: Option<&'a str>,
     folders: Memo<Rc<Vec<Unit>>>,
     references: Memo<Rc<References>>,
     compiled: RefCell<BTreeMap<RepoPath, Result<Compiled, Vec<Diagnostic>>>>,
@@ -44,11 +46,17 @@ impl<'a> Source<'a> {
             settings,
             layout: Layout::new(settings, tree.paths()),
             compiler,
+            cloud: None,
             folders: Memo::default(),
             references: Memo::default(),
             compiled: RefCell::default(),
             users: OnceCell::new(),
         }
+    }
+
+    /// Names the Azure cloud, without which `environment()` is unknown.
+    pub fn in_cloud(self, cloud: Option<&'a str>) -> Self {
+        Self { cloud, ..self }
     }
 
     /// Every file in the state folder.

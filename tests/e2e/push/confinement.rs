@@ -29,7 +29,12 @@ fn both_ways(repo: &Repo) -> [Run; 2] {
 
 #[test]
 fn a_link_in_place_of_a_file_is_an_error() {
-    for file in [spare("new.json"), spare("app.parameters.json"), spare(".deploymentStacks.json"), "settings.json".into()] {
+    for file in [
+        spare("new.json"),
+        spare("app.parameters.json"),
+        spare(".deploymentStacks.json"),
+        "settings.json".into(),
+    ] {
         let repo = beside_private_files();
         symlink(repo.outside("private/a.json"), repo.path(&file)).unwrap();
         for run in both_ways(&repo) {
@@ -61,12 +66,26 @@ fn a_link_in_place_of_the_default_state_folder_is_warned_of() {
 fn neither_the_state_folder_nor_an_include_leads_outside() {
     let repo = beside_private_files();
     symlink(repo.outside("private"), repo.path("link")).unwrap();
-    for folder in ["../private", repo.outside("private").to_str().unwrap(), "link", ".git"] {
+    for folder in [
+        "../private",
+        repo.outside("private").to_str().unwrap(),
+        "link",
+        ".git",
+    ] {
         for (settings, code) in [
-            (json!({ "Static": { "AzOps.Core.State": folder } }), "invalid-setting"),
-            (json!({ "Include": format!("{folder}/settings.json") }), "invalid-include"),
+            (
+                json!({ "Static": { "AzOps.Core.State": folder } }),
+                "invalid-setting",
+            ),
+            (
+                json!({ "Include": format!("{folder}/settings.json") }),
+                "invalid-include",
+            ),
         ] {
-            let run = repo.write_json("settings.json", &settings).azsync(PLAN).fails_with(code);
+            let run = repo
+                .write_json("settings.json", &settings)
+                .azsync(PLAN)
+                .fails_with(code);
             assert!(!run.stdout.contains(PRIVATE), "{run}");
         }
     }

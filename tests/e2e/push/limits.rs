@@ -9,7 +9,11 @@ fn plan_capped(content: impl AsRef<[u8]>) -> Run {
     repo.write(spare("a.json"), content);
     let mut command = repo.program("sh");
     command
-        .args(["-c", r#"ulimit -d 524288 && ulimit -t 20 && exec "$@""#, "sh"])
+        .args([
+            "-c",
+            r#"ulimit -d 524288 && ulimit -t 20 && exec "$@""#,
+            "sh",
+        ])
         .arg(env!("CARGO_BIN_EXE_azsync"))
         .args(PLAN)
         .args(["--format", "json"]);
@@ -25,12 +29,21 @@ fn a_file_past_the_size_limit_is_refused_and_one_of_azures_size_is_not() {
     let of_size = |bytes| with_variables(&format!(r#""a": "{}""#, "x".repeat(bytes)));
     let run = plan_capped(of_size(33 << 20)).fails_with("file-too-large");
     assert_eq!(run.diagnostic("file-too-large")["path"], spare("a.json"));
-    assert_eq!(plan_capped(of_size(4 << 20)).succeeds().deployed(), ["a.json"]);
+    assert_eq!(
+        plan_capped(of_size(4 << 20)).succeeds().deployed(),
+        ["a.json"]
+    );
 }
 
 #[test]
 fn nesting_past_the_limit_is_refused() {
-    let of_depth = |depth| with_variables(&format!(r#""a": {}{}"#, "[".repeat(depth), "]".repeat(depth)));
+    let of_depth = |depth| {
+        with_variables(&format!(
+            r#""a": {}{}"#,
+            "[".repeat(depth),
+            "]".repeat(depth)
+        ))
+    };
     plan_capped(of_depth(150)).succeeds();
     for depth in [250, 100_000] {
         plan_capped(of_depth(depth)).fails_with("too-deep");
@@ -45,8 +58,13 @@ fn millions_of_tiny_values_are_refused() {
 
 #[test]
 fn a_flood_of_duplicate_keys_is_read_and_the_first_few_are_named() {
-    let members: String = (0..40_000).map(|index| format!("\"k{index}\": 0,")).collect();
-    let run = plan_capped(with_variables(&format!(r#""a": {{ {members} {members} }}"#))).succeeds();
+    let members: String = (0..40_000)
+        .map(|index| format!("\"k{index}\": 0,"))
+        .collect();
+    let run = plan_capped(with_variables(&format!(
+        r#""a": {{ {members} {members} }}"#
+    )))
+    .succeeds();
     assert_eq!(run.codes(), ["duplicate-key"; 20]);
 }
 
@@ -56,7 +74,8 @@ fn a_template_that_explodes_is_unknown() {
     template["variables"] = json!({ "v0": "xxxxxxxx" });
     for level in 1..=60 {
         let earlier = format!("variables('v{}')", level - 1);
-        template["variables"][format!("v{level}")] = format!("[concat({earlier}, {earlier})]").into();
+        template["variables"][format!("v{level}")] =
+            format!("[concat({earlier}, {earlier})]").into();
     }
     let run = plan_capped(template.to_string()).succeeds();
     assert_eq!(run.steps()[0]["changes"][0]["change"], "unknown");

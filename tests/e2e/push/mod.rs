@@ -102,7 +102,8 @@ fn resource_group(name: &str) -> Value {
 }
 
 fn definition(name: &str) -> Value {
-    let rule = json!({ "if": { "field": "location", "equals": "x" }, "then": { "effect": "audit" } });
+    let rule =
+        json!({ "if": { "field": "location", "equals": "x" }, "then": { "effect": "audit" } });
     json!({ "type": DEFINITIONS, "apiVersion": "2023-04-01", "name": name, "properties": { "mode": "All", "policyRule": rule } })
 }
 
@@ -132,7 +133,11 @@ fn waits_for(run: &Run, later: &str, earlier: &str) -> bool {
         if after.contains(&run.step(earlier)["id"]) {
             return true;
         }
-        waiting.extend(run.steps().iter().filter(|step| after.contains(&step["id"])));
+        waiting.extend(
+            run.steps()
+                .iter()
+                .filter(|step| after.contains(&step["id"])),
+        );
     }
     false
 }

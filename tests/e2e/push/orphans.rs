@@ -49,25 +49,35 @@ fn a_bicep_file_and_its_untidy_parameters_are_added_and_then_deleted() {
     assert_eq!(each(&added, "name"), ["AzOps-network-B9EE"]);
     assert_eq!(added.writes().len(), 1);
     assert_eq!(added.diagnostic("duplicate-key")["line"], 7);
-    assert_eq!(added.steps()[0]["resources"], json!([table_id("rt-a"), table_id("rt-b")]));
+    assert_eq!(
+        added.steps()[0]["resources"],
+        json!([table_id("rt-a"), table_id("rt-b")])
+    );
 
     repo.remove(SPARE).commit();
     let deleted = repo.azsync(PUSH).succeeds().writes_nothing();
     assert_eq!(deleted.skipped(), BOTH_SKIPPED);
-    assert_eq!(repo.resource(&table_id("rt-b")).unwrap()["tags"]["hub"], "rg-hub");
+    assert_eq!(
+        repo.resource(&table_id("rt-b")).unwrap()["tags"]["hub"],
+        "rg-hub"
+    );
 }
 
 #[test]
 fn a_deleted_pair_is_not_read_so_it_needs_no_compiler_and_may_be_garbage() {
     for (template, parameters) in [(NETWORK, NETWORK_PARAMETERS), ("\0}{", "\0{ not JSON")] {
         let mut repo = with_a_pair(template, parameters);
-        repo.env("AZSYNC_BICEP", "no-such-program").remove(SPARE).commit();
+        repo.env("AZSYNC_BICEP", "no-such-program")
+            .remove(SPARE)
+            .commit();
         let run = repo.azsync(PUSH).succeeds().writes_nothing();
         assert_eq!(run.skipped(), BOTH_SKIPPED);
         assert_eq!(run.codes(), ["deletion-off"]);
 
         repo.write_json(at(DATA, "other.json"), &table("other"));
-        let beside_a_deployment = repo.azsync(&[PLAN, &["--base", "HEAD^"]].concat()).succeeds();
+        let beside_a_deployment = repo
+            .azsync(&[PLAN, &["--base", "HEAD^"]].concat())
+            .succeeds();
         assert_eq!(beside_a_deployment.skipped(), BOTH_SKIPPED);
     }
 }
@@ -85,7 +95,8 @@ fn one_that_is_edited_as_its_template_goes_is_skipped_unread() {
 #[test]
 fn each_one_that_is_left_behind_gets_a_warning() {
     let repo = with_a_pair(NETWORK, NETWORK_PARAMETERS);
-    repo.write(spare("network.bicepparam"), "using 'network.bicep'").commit();
+    repo.write(spare("network.bicepparam"), "using 'network.bicep'")
+        .commit();
     repo.remove(spare("network.bicep"));
     touch(&repo, &spare("network.parameters.json"));
 
@@ -95,7 +106,13 @@ fn each_one_that_is_left_behind_gets_a_warning() {
         .filter(|found| found["code"] == "orphaned-parameters")
         .map(|found| text(&found["path"]))
         .collect();
-    assert_eq!(warned, [spare("network.bicepparam"), spare("network.parameters.json")]);
+    assert_eq!(
+        warned,
+        [
+            spare("network.bicepparam"),
+            spare("network.parameters.json")
+        ]
+    );
     assert_eq!(run.skipped(), BOTH_SKIPPED);
 }
 
@@ -107,7 +124,10 @@ fn one_that_never_had_a_template_is_an_error_that_names_it() {
     ] {
         let repo = folders();
         repo.write_json(spare(file), &naming("a")).commit();
-        let run = repo.azsync(PUSH).fails_with("missing-template").writes_nothing();
+        let run = repo
+            .azsync(PUSH)
+            .fails_with("missing-template")
+            .writes_nothing();
         assert_mentions(&run.diagnostic("missing-template")["message"], wanted);
     }
 }
@@ -118,6 +138,9 @@ fn one_whose_template_changes_its_language_is_no_orphan() {
     repo.remove(spare("network.bicep"))
         .write_json(spare("network.json"), &named_table());
     let run = repo.azsync(PLAN).succeeds();
-    assert_eq!(run.step("network.parameters.json")["resources"], json!([table_id("rt-a")]));
+    assert_eq!(
+        run.step("network.parameters.json")["resources"],
+        json!([table_id("rt-a")])
+    );
     assert!(!run.codes().contains(&"orphaned-parameters"), "{run}");
 }

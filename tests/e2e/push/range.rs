@@ -22,7 +22,10 @@ fn a_dry_run_plans_the_working_tree_and_a_push_only_the_commit() {
     let push = repo.azsync(PUSH).succeeds();
     assert_eq!(push.deployed(), ["committed.json"]);
     assert_eq!(push.report["head"], head);
-    assert_mentions(&push.diagnostic("uncommitted-changes")["message"], "untracked.json");
+    assert_mentions(
+        &push.diagnostic("uncommitted-changes")["message"],
+        "untracked.json",
+    );
     assert_eq!(repo.resource(&table_id("untracked")), None);
     assert_eq!(repo.files(), files);
 }
@@ -38,7 +41,10 @@ fn three_commits_that_arrive_together_are_all_deployed() {
     let run = repo.azsync(PUSH).succeeds();
     assert_eq!(run.report["base"], deployed);
     assert_eq!(run.deployed(), ["a.json", "b.json", "c.json"]);
-    assert_eq!(repo.azsync(PUSH).succeeds().writes_nothing().deployed(), NOTHING);
+    assert_eq!(
+        repo.azsync(PUSH).succeeds().writes_nothing().deployed(),
+        NOTHING
+    );
 }
 
 #[test]
@@ -47,7 +53,11 @@ fn a_branch_is_compared_with_where_it_left_the_default_branch() {
     let fork = add(&repo, "shared");
     add(&repo, "only-on-main");
     repo.git(&["update-ref", "refs/remotes/origin/main", "main"]);
-    repo.git(&["symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/main"]);
+    repo.git(&[
+        "symbolic-ref",
+        "refs/remotes/origin/HEAD",
+        "refs/remotes/origin/main",
+    ]);
     repo.git(&["checkout", "--quiet", "-b", "topic", &fork]);
     add(&repo, "a");
     add(&repo, "b");
@@ -82,7 +92,10 @@ fn a_first_commit_is_compared_with_the_empty_tree() {
     let repo = Repo::new();
     repo.write("README.md", "Hello").commit();
     let empty = repo.azsync(PUSH).succeeds().writes_nothing();
-    assert_eq!((empty.deployed(), empty.codes()), (vec![], vec!["no-state"]));
+    assert_eq!(
+        (empty.deployed(), empty.codes()),
+        (vec![], vec!["no-state"])
+    );
 
     let repo = folders();
     let run = repo.azsync(PLAN).succeeds();
@@ -105,7 +118,9 @@ fn an_offline_plan_needs_no_credentials_and_opens_no_connection() {
     let repo = folders();
     add(&repo, "a");
     let mut command = repo.bare_command(&[PLAN, &["--detailed-exitcode"]].concat());
-    let run = repo.run(command.env_remove("AZSYNC_ACCESS_TOKEN").env("PATH", "")).exits(2);
+    let run = repo
+        .run(command.env_remove("AZSYNC_ACCESS_TOKEN").env("PATH", ""))
+        .exits(2);
     assert!(run.stdout.contains("routeTables/a"), "{run}");
     assert_eq!(repo.stray_connections(), 0);
 }

@@ -8,18 +8,39 @@ const SAVINGS: [(&str, Saving); 7] = [
     ("byte order mark", |text| format!("\u{feff}{text}").into()),
     ("UTF-16 LE", |text| utf16(text, u16::to_le_bytes)),
     ("UTF-16 BE", |text| utf16(text, u16::to_be_bytes)),
-    ("CRLF and tabs", |text| text.replace('\n', "\r\n").replace("  ", "\t").into()),
-    ("comments", |text| format!("// First\n/* \"a\": {{ */{text}// Last").into()),
+    ("CRLF and tabs", |text| {
+        text.replace('\n', "\r\n").replace("  ", "\t").into()
+    }),
+    ("comments", |text| {
+        format!("// First\n/* \"a\": {{ */{text}// Last").into()
+    }),
     ("trailing comma", |text| text.replace("\n}", ",\n}").into()),
     ("capitals", |text| {
-        let keys = ["resources", "parameters", "type", "name", "value", "DynamicTree", "AzOps", "actionOnUnmanage"];
-        let raise = |text: String, key: &&str| text.replace(&format!("\"{key}\":"), &format!("\"{}\":", key.to_uppercase()));
+        let keys = [
+            "resources",
+            "parameters",
+            "type",
+            "name",
+            "value",
+            "DynamicTree",
+            "AzOps",
+            "actionOnUnmanage",
+        ];
+        let raise = |text: String, key: &&str| {
+            text.replace(
+                &format!("\"{key}\":"),
+                &format!("\"{}\":", key.to_uppercase()),
+            )
+        };
         keys.iter().fold(text.to_owned(), raise).into()
     }),
 ];
 
 fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect()
+    format!("\u{feff}{text}")
+        .encode_utf16()
+        .flat_map(bytes)
+        .collect()
 }
 
 /// One file of each kind that a push reads as JSON.
@@ -27,9 +48,18 @@ fn files() -> [(String, Value); 5] {
     [
         (spare("app.json"), named_table()),
         (spare("app.parameters.json"), naming("väg")),
-        (spare("app.deploymentStacks.json"), json!({ "actionOnUnmanage": "detachAll" })),
-        (at(APPS, "resourceproviders.json"), json!({ "ProviderNamespace": "Microsoft.Sql" })),
-        ("settings.json".into(), json!({ "DynamicTree": { "AzOps": { "Core.DefaultDeploymentRegion": "westeurope" } } })),
+        (
+            spare("app.deploymentStacks.json"),
+            json!({ "actionOnUnmanage": "detachAll" }),
+        ),
+        (
+            at(APPS, "resourceproviders.json"),
+            json!({ "ProviderNamespace": "Microsoft.Sql" }),
+        ),
+        (
+            "settings.json".into(),
+            json!({ "DynamicTree": { "AzOps": { "Core.DefaultDeploymentRegion": "westeurope" } } }),
+        ),
     ]
 }
 
@@ -45,8 +75,14 @@ fn with_the_files() -> Repo {
 fn every_way_of_saving_gives_the_same_plan() {
     let repo = with_the_files();
     let clean = repo.azsync(PLAN).succeeds();
-    assert_eq!(clean.step("app.deploymentStacks.json")["name"], "AzOps-app-16FA");
-    assert_eq!(clean.step("app.json")["resources"], json!([table_id("väg")]));
+    assert_eq!(
+        clean.step("app.deploymentStacks.json")["name"],
+        "AzOps-app-16FA"
+    );
+    assert_eq!(
+        clean.step("app.json")["resources"],
+        json!([table_id("väg")])
+    );
     for (how, save) in SAVINGS {
         for (path, content) in files() {
             repo.write(path, save(&format!("{content:#}")));
@@ -59,8 +95,14 @@ fn every_way_of_saving_gives_the_same_plan() {
 fn a_file_that_is_not_what_its_author_meant_is_named_with_the_cause() {
     let causes: [(&[u8], _); 4] = [
         (b"", "empty-file"),
-        (b"{\n<<<<<<< HEAD\n\"a\": 1\n=======\n\"a\": 2\n>>>>>>> topic\n}", "conflict-markers"),
-        (b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12\n", "lfs-pointer"),
+        (
+            b"{\n<<<<<<< HEAD\n\"a\": 1\n=======\n\"a\": 2\n>>>>>>> topic\n}",
+            "conflict-markers",
+        ),
+        (
+            b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12\n",
+            "lfs-pointer",
+        ),
         (b"{ \"a\": \"v\xe4g\" }", "invalid-encoding"),
     ];
     let repo = with_the_files();
@@ -106,7 +148,10 @@ fn names_pair_in_any_letter_case_and_either_normal_form() {
     let run = repo.azsync(PLAN).succeeds();
     let group = format!("{APPS_ID}/resourceGroups/rg-försök");
     assert_eq!(each(&run, "scope"), [&group]);
-    assert_eq!(run.steps()[0]["resources"], json!([id(&group, ROUTE_TABLES, "a")]));
+    assert_eq!(
+        run.steps()[0]["resources"],
+        json!([id(&group, ROUTE_TABLES, "a")])
+    );
 }
 
 #[test]

@@ -27,9 +27,16 @@ fn stacks_get_azops_names_at_three_scopes_and_not_at_the_tenant() {
     repo.commit();
     let run = repo.azsync(PUSH).succeeds();
     for scope in [CONTOSO_ID, APPS_ID, SPARE_ID] {
-        assert!(repo.resource(&id(scope, STACKS, "AzOps-My_App-B9EE")).is_some(), "{scope}");
+        assert!(
+            repo.resource(&id(scope, STACKS, "AzOps-My_App-B9EE"))
+                .is_some(),
+            "{scope}"
+        );
     }
-    assert_eq!(run.diagnostic("governs-nothing")["path"], "root/My App.deploymentStacks.json");
+    assert_eq!(
+        run.diagnostic("governs-nothing")["path"],
+        "root/My App.deploymentStacks.json"
+    );
 }
 
 #[test]
@@ -42,7 +49,10 @@ fn the_template_that_creates_its_management_group_goes_to_the_tenant_as_no_stack
         .write_json(at(&folder, ".deploymentStacks.json"), &detaching())
         .commit();
     let run = repo.azsync(PUSH).succeeds();
-    assert_eq!((each(&run, "scope"), each(&run, "stack")), (vec!["/"], vec![""]));
+    assert_eq!(
+        (each(&run, "scope"), each(&run, "stack")),
+        (vec!["/"], vec![""])
+    );
 }
 
 #[test]
@@ -51,8 +61,14 @@ fn the_nearest_stack_file_that_does_not_exclude_a_unit_governs_it() {
     repo.setting("Core.AllowMultipleTemplateParameterFiles", true)
         .write_json(spare("t.json"), &named_table())
         .write_json(spare("t.x1.deploymentStacks.json"), &detaching())
-        .write_json(spare("t.deploymentStacks.json"), &excluding(&["t.x3.parameters.json"]))
-        .write_json(spare(".deploymentStacks.json"), &excluding(&["plain.bicep"]))
+        .write_json(
+            spare("t.deploymentStacks.json"),
+            &excluding(&["t.x3.parameters.json"]),
+        )
+        .write_json(
+            spare(".deploymentStacks.json"),
+            &excluding(&["plain.bicep"]),
+        )
         .write_json(at(CONNECTIVITY, ".deploymentStacks.json"), &detaching())
         .write_json(at(HUB, "below.json"), &table("below"))
         .write_json(spare("plain.json"), &table("plain"))
@@ -83,8 +99,14 @@ fn a_changed_stack_file_redeploys_what_it_governs() {
         repo.write_json(spare(&format!("{name}.json")), &table(name));
     }
     repo.write_json(spare("own.deploymentStacks.json"), &detaching())
-        .write_json(spare(".deploymentStacks.json"), &excluding(&["excluded.json"]));
-    for (file, governed) in [("own.deploymentStacks.json", "own.json"), (".deploymentStacks.json", "wide.json")] {
+        .write_json(
+            spare(".deploymentStacks.json"),
+            &excluding(&["excluded.json"]),
+        );
+    for (file, governed) in [
+        ("own.deploymentStacks.json", "own.json"),
+        (".deploymentStacks.json", "wide.json"),
+    ] {
         repo.commit();
         touch(&repo, &spare(file));
         assert_eq!(repo.azsync(PLAN).succeeds().deployed(), [governed]);
@@ -99,7 +121,10 @@ fn a_template_that_an_edit_hands_to_another_stack_file_is_redeployed() {
         .write_json(spare(".deploymentStacks.json"), &detaching())
         .commit();
     repo.remove(spare("a.deploymentStacks.json"));
-    assert_eq!(each(&repo.azsync(PLAN).succeeds(), "stack"), [spare(".deploymentStacks.json")]);
+    assert_eq!(
+        each(&repo.azsync(PLAN).succeeds(), "stack"),
+        [spare(".deploymentStacks.json")]
+    );
 }
 
 #[test]
@@ -144,7 +169,8 @@ fn a_wrong_option_is_an_error_and_a_misspelt_one_a_warning() {
     let plan = |key: &str, value: Value| {
         let mut options = detaching();
         options[key] = value;
-        repo.write_json(spare("a.deploymentStacks.json"), &options).azsync(PLAN)
+        repo.write_json(spare("a.deploymentStacks.json"), &options)
+            .azsync(PLAN)
     };
     for (key, value) in [
         ("denySettingsMode", json!("denyAll")),
@@ -155,7 +181,10 @@ fn a_wrong_option_is_an_error_and_a_misspelt_one_a_warning() {
         assert_eq!(run.diagnostic("invalid-stack-file")["line"], 3);
     }
     let run = plan("denySettingMode", json!("denyDelete")).succeeds();
-    assert_mentions(&run.diagnostic("unknown-stack-option")["hint"], "`denySettingsMode`");
+    assert_mentions(
+        &run.diagnostic("unknown-stack-option")["hint"],
+        "`denySettingsMode`",
+    );
 }
 
 #[test]
@@ -164,7 +193,10 @@ fn two_templates_cannot_share_a_stack() {
     let long = "a".repeat(53);
     repo.write_json(spare(".deploymentStacks.json"), &detaching())
         .write_json(spare(&format!("{long}-1.json")), &table("a"));
-    assert_eq!(each(&repo.azsync(PLAN).succeeds(), "name"), [format!("AzOps-{long}-B9EE")]);
+    assert_eq!(
+        each(&repo.azsync(PLAN).succeeds(), "name"),
+        [format!("AzOps-{long}-B9EE")]
+    );
     repo.commit();
     repo.write_json(spare(&format!("{long}-2.json")), &table("b"));
     repo.azsync(PLAN).fails_with("stack-name-collision");

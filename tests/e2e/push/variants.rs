@@ -21,7 +21,9 @@ fn with_variants(switched_on: &[&str]) -> Repo {
 
 #[test]
 fn without_the_setting_the_error_names_it() {
-    let run = with_variants(&[DEPLOY_ALL, PARALLEL]).azsync(PLAN).fails_with("missing-template");
+    let run = with_variants(&[DEPLOY_ALL, PARALLEL])
+        .azsync(PLAN)
+        .fails_with("missing-template");
     assert_mentions(&run.diagnostic("missing-template")["hint"], ALLOW);
 }
 
@@ -29,11 +31,17 @@ fn without_the_setting_the_error_names_it() {
 fn each_changed_parameter_file_is_a_deployment() {
     let repo = with_variants(&[ALLOW]);
     let run = repo.azsync(PUSH).succeeds();
-    assert_eq!((each(&run, "name"), run.skipped(), run.codes()), (BOTH.to_vec(), vec![], vec![]));
+    assert_eq!(
+        (each(&run, "name"), run.skipped(), run.codes()),
+        (BOTH.to_vec(), vec![], vec![])
+    );
     assert!(repo.resource(&table_id("one")).is_some() && repo.resource(&table_id("two")).is_some());
 
     touch(&repo, &spare("t.x2.parameters.json"));
-    assert_eq!(each(&repo.azsync(PLAN).succeeds(), "name"), ["AzOps-t.x2-B9EE"]);
+    assert_eq!(
+        each(&repo.azsync(PLAN).succeeds(), "name"),
+        ["AzOps-t.x2-B9EE"]
+    );
 }
 
 #[test]
@@ -65,7 +73,10 @@ fn with_deploy_all_the_template_is_not_also_deployed_with_its_defaults() {
 fn the_files_overlap_only_with_the_parallel_setting() {
     for (settings, takes_turns) in [(&[ALLOW][..], true), (&[ALLOW, PARALLEL], false)] {
         let run = with_variants(settings).azsync(PLAN).succeeds();
-        assert_eq!(waits_for(&run, "t.x2.parameters.json", "t.x1.parameters.json"), takes_turns);
+        assert_eq!(
+            waits_for(&run, "t.x2.parameters.json", "t.x1.parameters.json"),
+            takes_turns
+        );
     }
 }
 
@@ -74,7 +85,10 @@ fn the_suffix_can_be_another_and_need_only_be_contained() {
     let repo = with_variants(&[ALLOW]);
     repo.setting("Core.MultipleTemplateParameterFileSuffix", "env")
         .write_json(spare("t.test-env.parameters.json"), &naming("test"));
-    assert_eq!(each(&repo.azsync(PLAN).succeeds(), "name"), ["AzOps-t.test-env-B9EE"]);
+    assert_eq!(
+        each(&repo.azsync(PLAN).succeeds(), "name"),
+        ["AzOps-t.test-env-B9EE"]
+    );
     touch(&repo, &spare("t.x1.parameters.json"));
     repo.azsync(PLAN).fails_with("missing-template");
 }
@@ -86,7 +100,10 @@ fn templates_with_dots_in_their_names_deploy_once_each() {
         repo.setting(key, true);
     }
     repo.write(spare("a.westeurope.bicep"), "param a string")
-        .write(spare("a.westeurope.x1.bicepparam"), "using 'a.westeurope.bicep'")
+        .write(
+            spare("a.westeurope.x1.bicepparam"),
+            "using 'a.westeurope.bicep'",
+        )
         .write_json(spare("b.westeurope.json"), &table("b"))
         .commit();
     touch(&repo, &spare("a.westeurope.bicep"));
