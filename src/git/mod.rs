@@ -20,5 +20,5 @@ pub use commit::TRAILER as PULL_TRAILER;
 pub use error::Error;
 pub use ledger::Ledger;
 pub use range::{Range, RangeRequest};
-pub use repo::{CommitId, Repo, RunLock, relative_to};
+pub use repo::{CommitId, Repo, relative_to};
 pub use tree::{ContentId, Tree};

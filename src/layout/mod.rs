@@ -12,4 +12,4 @@ pub use kind::{FileKind, Language, classify, stem};
 pub use names::{child_file_name, clean, deployment_name, resource_file_name, scope_folder_name};
 pub use scopes::Layout;
 
-pub use crate::generated::{MarkerKind, is_generated, looks_generated, marker_kind};
+pub use crate::generated::{is_generated, looks_generated, marker_kind};

@@ -6,15 +6,17 @@ mod azops_cases;
 mod bicep;
 mod demo;
 mod doctor;
-mod doctor;
 mod drift;
 mod expand;
+mod faults;
 mod init;
 mod output;
 #[cfg(unix)]
 mod pipelines;
+mod pull;
 mod push;
 mod push_cost;
+mod safety;
 mod serving;
 mod sign_in;
 mod support;

@@ -2,8 +2,6 @@
 
 use super::*;
 
-const STACKS: &str = "Microsoft.Resources/deploymentStacks";
-
 fn detaching() -> Value {
     json!({ "actionOnUnmanage": "detachAll" })
 }

@@ -12,8 +12,10 @@ mod repo;
 mod run;
 mod sample;
 mod server;
+mod shorthand;
 mod tenant;
 
 pub use repo::*;
 pub use run::*;
 pub use sample::*;
+pub use shorthand::*;

@@ -42,6 +42,27 @@ impl Repo {
         repo
     }
 
+    /// The same, with every kind of object and the resources too.
+    pub fn pulled_in_full() -> Self {
+        let repo = Self::new();
+        repo.pull_everything().commit();
+        repo.azsync(&["pull", "--commit"]).succeeds();
+        repo
+    }
+
+    /// Sets the switches that make a pull export locks and resources.
+    pub fn pull_everything(&self) -> &Self {
+        self.setting("Core.SkipLock", false)
+            .setting("Core.SkipResource", false)
+    }
+
+    /// Commits the work tree and pushes it, which must succeed.
+    #[track_caller]
+    pub fn deploy(&self) -> Run {
+        self.commit();
+        self.azsync(&["push"]).succeeds()
+    }
+
     /// The work tree.
     pub fn root(&self) -> PathBuf {
         self.outside("repo")

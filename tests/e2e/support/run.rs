@@ -6,6 +6,8 @@ use std::process::{Child, Command, Output};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::text;
+
 pub struct Run {
     /// None if a signal ended it.
     pub code: Option<i32>,
@@ -119,6 +121,26 @@ impl Run {
             .collect()
     }
 
+    /// What the steps say of a resource: the kind of change, and the note.
+    #[track_caller]
+    pub fn change(&self, resource: &str) -> (&str, &str) {
+        let found = self
+            .steps()
+            .iter()
+            .flat_map(|step| step["changes"].as_array().unwrap())
+            .find(|change| text(&change["resource"]).eq_ignore_ascii_case(resource));
+        let Some(change) = found else {
+            panic!("no change of {resource}\n{self}")
+        };
+        (text(&change["change"]), text(&change["note"]))
+    }
+
+    #[track_caller]
+    pub fn changes_no_file(self) -> Self {
+        assert_eq!(self.files(), [], "{self}");
+        self
+    }
+
     /// The name of each skipped file, and the reason.
     #[track_caller]
     pub fn skipped(&self) -> Vec<(&str, &str)> {
@@ -206,10 +228,6 @@ pub fn signal(process: &Child, name: &str) {
             .unwrap()
             .success()
     );
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 fn name(path: &Value) -> &str {

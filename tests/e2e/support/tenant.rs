@@ -86,7 +86,7 @@ impl Repo {
         self.sandbox.take().expect("a running sandbox").stop();
     }
 
-    pub(super) fn request_log(&self) -> Vec<u8> {
+    pub fn request_log(&self) -> Vec<u8> {
         fs::read(self.outside("tenant.json.requests.jsonl")).unwrap_or_default()
     }
 }

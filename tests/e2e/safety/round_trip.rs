@@ -1,0 +1,172 @@
+//! A pull, then `push --all`, changes no writable value.
+
+use std::collections::BTreeMap;
+
+use super::*;
+
+/// Each value of the tenant by its resource and path, less what any write changes.
+fn values(tenant: &Value) -> BTreeMap<String, Value> {
+    const AZURES: [&str; 5] = [
+        "etag",
+        "systemData",
+        "updatedOn",
+        "updatedBy",
+        "provisioningState",
+    ];
+    fn collect(path: String, value: &Value, into: &mut BTreeMap<String, Value>) {
+        match value {
+            Value::Object(members) if !members.is_empty() => members
+                .iter()
+                .filter(|(key, _)| !AZURES.contains(&key.as_str()))
+                .for_each(|(key, member)| collect(format!("{path}.{key}"), member, into)),
+            Value::Array(items) if !items.is_empty() => items
+                .iter()
+                .enumerate()
+                .for_each(|(index, item)| collect(format!("{path}[{index}]"), item, into)),
+            _ => drop(into.insert(path, value.clone())),
+        }
+    }
+    let mut values = BTreeMap::new();
+    for (list, key) in [
+        ("resources", "id"),
+        ("subscriptions", "subscriptionId"),
+        ("managementGroups", "name"),
+    ] {
+        for body in tenant[list].as_array().unwrap() {
+            collect(text(&body[key]).to_lowercase(), body, &mut values);
+        }
+    }
+    values
+}
+
+#[track_caller]
+fn assert_round_trip(repo: &Repo) {
+    let before = values(&repo.tenant());
+    repo.pull_everything().commit();
+    repo.azsync(PULL).succeeds();
+    let run = repo.azsync(&["push", "--all"]).succeeds();
+    assert_eq!(run.skipped(), []);
+    let after = values(&repo.tenant());
+    let changed: Vec<_> = before
+        .iter()
+        .filter(|(path, value)| after.get(*path) != Some(value))
+        .map(|(path, value)| format!("{path}: {value} became {:?}", after.get(path)))
+        .collect();
+    assert_eq!(changed, NOTHING);
+    repo.azsync(PULL).succeeds().changes_no_file();
+}
+
+#[test]
+fn the_sample_tenant_keeps_its_values() {
+    let repo = Repo::new();
+    // Azure refuses any write below a read-only lock.
+    repo.remove_resource(&id(&HUB_ID.replace("rg-hub", "rg-dns"), LOCKS, "frozen"));
+    assert_round_trip(&repo);
+    let job = repo.read_json(at(
+        DATA,
+        &pulled_name("Microsoft.StreamAnalytics/streamingjobs", "asa-clicks"),
+    ));
+    let job = &job["resources"][0];
+    assert!(job["sku"]["name"].is_string() && job["properties"]["sku"]["name"].is_string());
+}
+
+#[test]
+fn the_tenant_of_edge_cases_keeps_its_values() {
+    let repo = Repo::new();
+    assert_round_trip(repo.use_tenant(&fixture("edge-tenant.json")));
+}
+
+fn awkward_text(rng: &mut fastrand::Rng) -> String {
+    const PARTS: [&str; 19] = [
+        "[",
+        "]",
+        "[[",
+        "a",
+        "A",
+        " ",
+        "'",
+        "\"",
+        "\\",
+        "é",
+        "日本",
+        "\n",
+        "//",
+        "/*",
+        "concat('x')",
+        "%41",
+        "2025-01-01T00:00:00Z",
+        "@{x}",
+        "\u{2028}",
+    ];
+    (0..rng.usize(..4))
+        .map(|_| rng.choice(PARTS).unwrap())
+        .collect()
+}
+
+fn awkward_value(rng: &mut fastrand::Rng, depth: u8) -> Value {
+    const KEYS: [&str; 7] = ["id", "state", "copy", "value", "$schema", "a.b", "type"];
+    match rng.u8(..if depth == 0 { 3 } else { 5 }) {
+        0 => awkward_text(rng).into(),
+        1 => format!("[{}]", awkward_text(rng)).into(),
+        2 => rng
+            .choice(["null", "true", "0", "1.0", "-3", "9007199254740993"])
+            .unwrap()
+            .parse()
+            .unwrap(),
+        3 => (0..rng.usize(..3))
+            .map(|_| awkward_value(rng, depth - 1))
+            .collect(),
+        _ => (0..rng.usize(..4))
+            .map(|n| {
+                let key = if rng.bool() {
+                    rng.choice(KEYS).unwrap().to_owned()
+                } else {
+                    format!("{n}{}", awkward_text(rng))
+                };
+                (key, awkward_value(rng, depth - 1))
+            })
+            .collect(),
+    }
+}
+
+#[test]
+fn awkward_names_and_values_are_kept() {
+    const NAMES: [&str; 12] = [
+        "cpu [prod] high",
+        "[a]",
+        "a",
+        "a|b",
+        "a:b",
+        "ab",
+        "it's",
+        "Ünï",
+        "x.parameters",
+        "50%",
+        "a+b#c",
+        "[[x]",
+    ];
+    for seed in 0..4 {
+        let rng = &mut fastrand::Rng::with_seed(seed);
+        let repo = Repo::new();
+        repo.use_tenant(&fixture("edge-tenant.json"));
+        let group = format!("{CONNECTIVITY_ID}/resourceGroups/rg");
+        for name in NAMES {
+            let mut account = json!({ "type": "Microsoft.Storage/storageAccounts", "name": name, "location": "northeurope" });
+            account["tags"] = json!({ "note": awkward_text(rng) });
+            account["properties"] =
+                json!({ "one": awkward_value(rng, 3), "two": awkward_value(rng, 3) });
+            let mut policy = definition(name);
+            policy["properties"]["policyType"] = "Custom".into();
+            policy["properties"]["policyRule"]["if"]["equals"] = awkward_value(rng, 3);
+            repo.put_resource(live(&group, account))
+                .put_resource(live(CONNECTIVITY_ID, policy));
+        }
+        assert_round_trip(&repo);
+        let names: Vec<_> = repo
+            .files()
+            .into_keys()
+            .filter(|path| path.contains("/rg/microsoft.storage_"))
+            .collect();
+        assert_eq!(names.len(), NAMES.len() + 2, "seed {seed}: {names:#?}");
+    }
+}

@@ -1,0 +1,73 @@
+//! Tokens and secure parameters appear in no output.
+
+use super::*;
+
+const SECRET: &str = "made-up-s3cret";
+
+fn with_a_secret(resource: Value) -> Repo {
+    let mut file = template([resource]);
+    file["parameters"] = json!({ "key": { "type": "securestring" } });
+    let repo = folders();
+    repo.write_json(spare("a.json"), &file).write_json(
+        spare("a.parameters.json"),
+        &parameters(json!({ "key": SECRET })),
+    );
+    repo
+}
+
+#[track_caller]
+fn assert_hidden(repo: &Repo, command: &[&str], code: i32) {
+    for format in ["text", "json", "markdown"] {
+        let run = repo.azsync_text(&[command, &["-vvv", "--format", format]].concat());
+        let output = run.exits(code).to_string();
+        assert!(
+            !output.contains("s3cret") && !output.contains("test-token"),
+            "{output}"
+        );
+    }
+}
+
+#[test]
+fn a_secret_that_a_resource_holds_is_masked_before_and_after_it_changes() {
+    let mut table = route_table("a");
+    table["tags"] = json!({ "key": "[concat('key=', parameters('key'))]" });
+    let repo = with_a_secret(table);
+    repo.deploy();
+    assert_eq!(
+        repo.resource(&table_id("a")).unwrap()["tags"]["key"],
+        format!("key={SECRET}")
+    );
+    repo.write_json(
+        spare("a.parameters.json"),
+        &parameters(json!({ "key": "other-s3cret" })),
+    )
+    .commit();
+    for command in [
+        PLAN,
+        PREVIEW,
+        &["drift"],
+        &["expand", &spare("a.json")],
+        PUSH,
+    ] {
+        assert_hidden(&repo, command, 0);
+    }
+}
+
+#[test]
+fn an_error_of_azures_that_quotes_a_secret_is_masked() {
+    let missing = "[concat(subscription().id, '/providers/Microsoft.Authorization/policyDefinitions/', parameters('key'))]";
+    let repo = with_a_secret(assignment("a", missing));
+    repo.commit();
+    assert_hidden(&repo, PUSH, 1);
+    assert!(repo.azsync(PUSH).stdout.contains("policyDefinitions/***"));
+}
+
+#[test]
+fn the_source_line_of_a_broken_parameter_file_is_not_shown() {
+    let repo = with_a_secret(route_table("a"));
+    repo.write(
+        spare("a.parameters.json"),
+        format!(r#"{{ "parameters": {{ "key": {{ "value": "{SECRET}" oops }} }} }}"#),
+    );
+    assert_hidden(&repo, PLAN, 1);
+}

@@ -1,0 +1,151 @@
+//! Commands, small repositories and files that many tests share.
+
+use serde_json::{Value, json};
+
+use super::*;
+
+pub const PLAN: &[&str] = &["push", "--dry-run", "--offline"];
+pub const PREVIEW: &[&str] = &["push", "--dry-run"];
+pub const PUSH: &[&str] = &["push"];
+pub const PULL: &[&str] = &["pull", "--commit"];
+pub const NOTHING: [&str; 0] = [];
+
+pub const DEFINITIONS: &str = "Microsoft.Authorization/policyDefinitions";
+pub const ASSIGNMENTS: &str = "Microsoft.Authorization/policyAssignments";
+pub const GROUPS: &str = "Microsoft.Resources/resourceGroups";
+pub const LOCKS: &str = "Microsoft.Authorization/locks";
+pub const STACKS: &str = "Microsoft.Resources/deploymentStacks";
+
+/// One commit with the sample tenant's folders, and markers that declare nothing. Cheaper than a pull.
+pub fn folders() -> Repo {
+    let repo = Repo::new();
+    for folder in [ROOT_GROUP, CONTOSO, PLATFORM, CORP, CONNECTIVITY, APPS] {
+        repo.write_json(marker(folder), &generated([]));
+    }
+    repo.commit();
+    repo
+}
+
+/// The same, with a stand-in for Bicep: each of its templates takes the parameter `a`.
+pub fn folders_with_a_stand_in() -> Repo {
+    let mut repo = folders();
+    repo.env("AZSYNC_BICEP", fixture("bicep-stand-in"));
+    repo
+}
+
+/// The file that makes a folder a management group or a subscription.
+pub fn marker(folder: &str) -> String {
+    let (_, name) = folder.trim_end_matches(')').rsplit_once('(').unwrap();
+    let kind = match name.len() {
+        36 if name != TENANT_ID => "microsoft.subscription_subscriptions",
+        _ => "microsoft.management_managementgroups",
+    };
+    at(folder, &format!("{kind}-{name}.json"))
+}
+
+/// A template as a pull writes it.
+pub fn generated(resources: impl IntoIterator<Item = Value>) -> Value {
+    let mut template = template(resources);
+    template["metadata"] = json!({ "_generator": { "name": "AzOps" } });
+    template
+}
+
+/// A template for one route table.
+pub fn table(name: &str) -> Value {
+    template([route_table(name)])
+}
+
+/// A template for one route table, named by the parameter `name`, which has no default.
+pub fn named_table() -> Value {
+    let mut template = table("[parameters('name')]");
+    template["parameters"] = json!({ "name": { "type": "string" } });
+    template
+}
+
+/// The same with a default.
+pub fn named_table_or(default: &str) -> Value {
+    let mut template = named_table();
+    template["parameters"]["name"]["defaultValue"] = default.into();
+    template
+}
+
+/// The parameter file for [`named_table`].
+pub fn naming(name: &str) -> Value {
+    parameters(json!({ "name": name }))
+}
+
+/// The id of a route table in the spare resource group.
+pub fn table_id(name: &str) -> String {
+    id(SPARE_ID, ROUTE_TABLES, name)
+}
+
+pub fn spare(name: &str) -> String {
+    at(SPARE, name)
+}
+
+pub fn resource_group(name: &str) -> Value {
+    json!({ "type": "Microsoft.Resources/resourceGroups", "apiVersion": "2024-03-01", "name": name, "location": "westeurope" })
+}
+
+pub fn definition(name: &str) -> Value {
+    let rule =
+        json!({ "if": { "field": "location", "equals": "x" }, "then": { "effect": "audit" } });
+    json!({ "type": DEFINITIONS, "apiVersion": "2023-04-01", "name": name, "properties": { "mode": "All", "policyRule": rule } })
+}
+
+pub fn assignment(name: &str, definition_id: &str) -> Value {
+    json!({ "type": ASSIGNMENTS, "apiVersion": "2024-04-01", "name": name, "properties": { "policyDefinitionId": definition_id } })
+}
+
+/// Changes a file's bytes, and not its meaning.
+pub fn touch(repo: &Repo, path: &str) {
+    repo.write(path, repo.read(path) + "\n");
+}
+
+/// One member of each step.
+pub fn each<'r>(run: &'r Run, member: &str) -> Vec<&'r str> {
+    run.steps().iter().map(|step| text(&step[member])).collect()
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Whether the step of one file waits for that of another, directly or not.
+pub fn waits_for(run: &Run, later: &str, earlier: &str) -> bool {
+    let mut waiting = vec![run.step(later)];
+    while let Some(step) = waiting.pop() {
+        let after = step["after"].as_array().unwrap();
+        if after.contains(&run.step(earlier)["id"]) {
+            return true;
+        }
+        waiting.extend(
+            run.steps()
+                .iter()
+                .filter(|step| after.contains(&step["id"])),
+        );
+    }
+    false
+}
+
+#[track_caller]
+pub fn assert_mentions(value: &Value, words: &str) {
+    assert!(text(value).contains(words), "{value} lacks {words:?}");
+}
+
+/// The name of the file that a pull writes for a top-level resource.
+pub fn pulled_name(resource_type: &str, name: &str) -> String {
+    let ending = if resource_type.ends_with("Definitions") && resource_type.contains("/policy") {
+        "parameters.json"
+    } else {
+        "json"
+    };
+    format!("{}-{name}.{ending}", resource_type.replace('/', "_")).to_lowercase()
+}
+
+/// A resource of a template, as Azure would hold it in `scope`.
+pub fn live(scope: &str, mut resource: Value) -> Value {
+    resource["id"] = id(scope, text(&resource["type"]), text(&resource["name"])).into();
+    resource.as_object_mut().unwrap().remove("apiVersion");
+    resource
+}
