@@ -59,7 +59,7 @@ impl Config {
     }
 
     /// For a server on this machine: a dummy token, and none of the user's credentials.
-    pub fn local(url: &str) -> Result<Self, Error> {
+    pub fn local(url: &str, variables: &BTreeMap<String, String>) -> Result<Self, Error> {
         Ok(Self {
             concurrency: CONCURRENCY,
             on_token: None,
@@ -67,7 +67,7 @@ impl Config {
             cloud: PUBLIC,
             credential: Credential::Dummy,
             authorities: None,
-            timing: Timing::default(),
+            timing: Timing::from_variables(Variables(variables))?,
         })
     }
 

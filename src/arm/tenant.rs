@@ -27,7 +27,6 @@ pub struct Subscription {
 #[derive(Clone, Debug)]
 pub struct GroupSummary {
     pub name: Name,
-    pub display_name: String,
     /// Also the name of the root group.
     pub tenant_id: Option<Name>,
 }
@@ -135,11 +134,9 @@ impl Subscription {
 
 impl GroupSummary {
     fn read(entry: &Value) -> Result<Self, Error> {
-        let own = name(entry, "name")?;
         Ok(Self {
-            display_name: display_name(field(entry, "properties"), &own),
+            name: name(entry, "name")?,
             tenant_id: property(entry, "tenantId").map(Name::new),
-            name: own,
         })
     }
 }

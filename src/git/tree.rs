@@ -118,19 +118,25 @@ impl Tree {
         self.entry(path.as_str()).map(|entry| entry.id)
     }
 
-    /// A file's content as git stores it. A symbolic link, or a path through one, is an error.
-    pub fn read(&self, path: &RepoPath) -> Result<Vec<u8>, Error> {
-        let missing = || Error::NotFound(path.clone());
+    /// The symbolic link or submodule that a path is or leads through. Neither is ever followed.
+    pub fn link_at(&self, path: &RepoPath) -> Option<Error> {
         let mut upwards =
             iter::successors(Some(path.as_str()), |path| Some(path.rsplit_once('/')?.0));
-        let entry = upwards
-            .find_map(|path| self.entry(path))
-            .ok_or_else(missing)?;
+        let entry = upwards.find_map(|path| self.entry(path))?;
+        match entry.kind {
+            Kind::Symlink => Some(Error::Symlink(entry.path.clone())),
+            Kind::Submodule => Some(Error::Submodule(entry.path.clone())),
+            _ => None,
+        }
+    }
+
+    /// A file's content as git stores it. A symbolic link, or a path through one, is an error.
+    pub fn read(&self, path: &RepoPath) -> Result<Vec<u8>, Error> {
+        let missing = || self.link_at(path).unwrap_or_else(|| Error::NotFound(path.clone()));
+        let entry = self.entry(path.as_str()).ok_or_else(missing)?;
         let repo = || self.repo.as_ref().ok_or_else(missing);
         match &entry.kind {
-            Kind::Symlink => Err(Error::Symlink(entry.path.clone())),
-            Kind::Submodule => Err(Error::Submodule(entry.path.clone())),
-            _ if entry.path != *path => Err(missing()),
+            Kind::Symlink | Kind::Submodule => Err(missing()),
             Kind::Misnamed => Err(Error::Misnamed(path.clone())),
             Kind::Blob => repo()?.blob(path, entry.id),
             Kind::OnDisk(ends) => Ok(ends.apply(working::read(repo()?.root(), path)?)),

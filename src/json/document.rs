@@ -1,10 +1,11 @@
 //! A parsed file that can say where each of its values stands.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::ops::Range;
 
 use jsonc_parser::common::Ranged;
+use jsonc_parser::errors::ParseErrorKind;
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde_json::{Map, Value};
 
@@ -12,6 +13,8 @@ use crate::diagnostic::{Diagnostic, Snippet};
 
 /// Deeper than ARM accepts, and shallow enough to walk by recursion.
 const MAX_DEPTH: usize = 200;
+/// More than fit into ARM's 4 MiB. A value takes far more memory than its text does.
+const MAX_VALUES: usize = 2_200_000;
 
 const DIALECT: ParseOptions = ParseOptions {
     allow_comments: true,
@@ -39,6 +42,10 @@ pub struct Document {
 impl Document {
     pub fn parse(path: impl Display, bytes: &[u8]) -> Result<Self, Diagnostic> {
         let text = super::text(&path, bytes)?;
+        if text.matches([',', '[', '{']).count() > MAX_VALUES {
+            let problem = Diagnostic::error("file-too-large", format!("the file has more than {MAX_VALUES} values"));
+            return Err(problem.in_file(path).with_hint("split it: Azure takes at most 4 MiB"));
+        }
         let mut document = Self {
             value: Value::Null,
             warnings: Vec::new(),
@@ -47,13 +54,7 @@ impl Document {
         };
         let mut duplicates = Vec::new();
         let root = document.syntax()?;
-        document.value = convert(root, 0, &mut duplicates).map_err(|at| {
-            let problem = Diagnostic::error(
-                "too-deep",
-                format!("values are nested more than {MAX_DEPTH} levels deep"),
-            );
-            document.place(problem, at..at)
-        })?;
+        document.value = convert(root, 0, &mut duplicates).map_err(|at| document.too_deep(at))?;
         document.warnings = (duplicates.into_iter().take(20))
             .map(|(key, span)| {
                 let warning = Diagnostic::warning(
@@ -94,6 +95,9 @@ impl Document {
     fn syntax(&self) -> Result<ast::Value<'_>, Diagnostic> {
         let parsed = jsonc_parser::parse_to_ast(&self.text, &CollectOptions::default(), &DIALECT)
             .map_err(|error| {
+            if matches!(error.kind(), ParseErrorKind::NestingDepthExceeded) {
+                return self.too_deep(error.range().start);
+            }
             let cause = error.kind().to_string().to_lowercase();
             let problem = Diagnostic::error(
                 "invalid-json",
@@ -109,6 +113,11 @@ impl Document {
                 .in_file(&self.path)
                 .with_hint("fill it in, or remove it")
         })
+    }
+
+    fn too_deep(&self, at: usize) -> Diagnostic {
+        let message = format!("values are nested more than {MAX_DEPTH} levels deep");
+        self.place(Diagnostic::error("too-deep", message).with_hint("flatten them"), at..at)
     }
 
     fn place(&self, diagnostic: Diagnostic, span: Range<usize>) -> Diagnostic {
@@ -152,18 +161,21 @@ fn convert(
             .collect(),
         ast::Value::Object(object) => {
             let (mut members, mut seen) = (Map::new(), HashSet::new());
+            let mut left = HashMap::<_, usize>::new();
+            for member in &object.properties {
+                *left.entry(member.name.as_str().to_owned()).or_default() += 1;
+            }
             for member in object.properties {
                 let span = member.name.start()..member.name.end();
                 let key = member.name.into_string();
                 // Near the root ARM reads keys without regard to case, and names of parameters with them.
-                let same_but_for_case = depth < 2 && !seen.insert(key.to_lowercase());
-                // The last one also takes the last place, where a lookup in any case finds it.
-                if members.contains_key(&key) && members.shift_remove(&key).is_some()
-                    || same_but_for_case
-                {
+                if !seen.insert(if depth < 2 { key.to_lowercase() } else { key.clone() }) {
                     duplicates.push((key.clone(), span));
                 }
-                members.insert(key, convert(member.value, depth + 1, duplicates)?);
+                // The last one also takes the last place, where a lookup in any case finds it.
+                if *left.entry(key.clone()).and_modify(|left| *left -= 1).or_default() == 0 {
+                    members.insert(key, convert(member.value, depth + 1, duplicates)?);
+                }
             }
             Ok(members.into())
         }

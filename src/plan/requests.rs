@@ -50,9 +50,9 @@ fn is_request(head: &Source, file: &RepoPath) -> bool {
         Some(unit) => matches!(head.load(unit), Loading::NoTemplate),
         None => {
             head.users_of(file).is_none()
-                && head
+                && !head
                     .document(file)
-                    .is_ok_and(|file| json::get(&file.value, &["resources"]).is_none())
+                    .is_ok_and(|file| json::get(&file.value, &["resources"]).is_some())
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::account::Account;
 use super::skip::Skip;
 use super::source::Source;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::layout::{self, FileKind, Language};
 use crate::path::RepoPath;
 
@@ -22,11 +22,11 @@ pub fn orphans(
         .filter(|file| !head.tree.contains(file) && !head.is_ignored(file))
     {
         let units = base.units_of(template);
-        for parameters in units
+        let paired = units
             .iter()
             .filter(|unit| unit.template.as_ref() == Some(template))
-            .flat_map(|unit| &unit.parameters)
-        {
+            .flat_map(|unit| &unit.parameters);
+        for parameters in paired.flat_map(|paired| with_namesakes(base, paired)) {
             if head
                 .units_of(parameters)
                 .iter()
@@ -44,6 +44,14 @@ pub fn orphans(
     orphans
 }
 
+/// A parameter file, and the one in the other language that it shadows.
+fn with_namesakes<'a>(source: &Source<'a>, parameters: &'a RepoPath) -> impl Iterator<Item = &'a RepoPath> {
+    source.tree.files_in(&parameters.folder()).filter(|file| {
+        matches!(layout::classify(file), FileKind::Parameters(_))
+            && layout::stem(file).eq_ignore_ascii_case(layout::stem(parameters))
+    })
+}
+
 /// Accounts for a changed file that neither a step nor an earlier skip answers for.
 pub fn explain(base: &Source, head: &Source, file: &RepoPath, account: &mut Account) {
     let exists = head.tree.contains(file);
@@ -55,6 +63,9 @@ pub fn explain(base: &Source, head: &Source, file: &RepoPath, account: &mut Acco
         account.skip(file, Skip::Input);
     } else if matches!(kind, FileKind::Other | FileKind::Order) {
         account.skip(file, Skip::NotATemplate);
+        // It may stand for a folder of templates.
+        let link = head.tree.link_at(file).map(Diagnostic::from);
+        account.report(link.map(|link| link.in_file(file).with_severity(Severity::Warning)));
     } else if source.layout.scope_of(file).is_none() {
         account.skip(file, Skip::NoScope);
         account.report(exists.then(|| {
@@ -93,7 +104,10 @@ pub fn missing_template(head: &Source, file: &RepoPath, account: &mut Account) {
         FileKind::Parameters(Language::Bicep) => format!("`{stem}.bicep`"),
         _ => format!("`{stem}.json` or `{stem}.bicep`"),
     };
-    let hint = if stem.contains('.') && !head.settings.allow_multiple_template_parameter_files {
+    let is_elsewhere = |named: &RepoPath| named.folder() != file.folder();
+    let hint = if head.references(file).is_some_and(|found| found.using.as_ref().is_some_and(is_elsewhere)) {
+        "names decide the pair, not `using`: add a template beside it that calls the shared one as a module"
+    } else if stem.contains('.') && !head.settings.allow_multiple_template_parameter_files {
         "add the template; for several parameter files to one template, turn `Core.AllowMultipleTemplateParameterFiles` on"
     } else {
         "add the template beside it, or remove this file"

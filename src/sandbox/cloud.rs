@@ -72,6 +72,9 @@ impl Cloud {
         if !(request.method == Method::Put && hierarchy::is_group(&key)) {
             tenant.authorize(&key, request.call.now)?;
         }
+        if request.method == Get && tenant.options.unreadable.contains(&key) {
+            return Err(super::access::forbidden(&key));
+        }
         let segments: Vec<_> = key.split('/').skip(1).collect();
         match (request.method, &segments[..]) {
             (Post, ["providers", "microsoft.resourcegraph", "resources"]) => {

@@ -18,6 +18,7 @@ pub struct Options {
     pub replication_delay_ms: u32,
     pub denied: Ids,
     pub granted: Ids,
+    pub unreadable: Ids,
     pub hidden: Ids,
     pub no_management_groups: bool,
     pub failing: Ids,

@@ -40,7 +40,7 @@ fn the_demo_runs_the_whole_cycle_and_leaves_a_repository_to_go_on_with() {
     assert!(!run.stderr.contains("warning"), "{run}");
     assert_eq!(repo.stray_connections(), 0);
 
-    let tenant = repo.read("my demo/tenant.json");
+    let tenant = repo.read_json("my demo/tenant.json")["resources"].to_string();
     assert!(
         tenant.contains("policyAssignments/audit-owner") && !tenant.contains("platform-waiver")
     );

@@ -8,6 +8,8 @@ use serde_json::json;
 
 use crate::support::*;
 
+const TENANT_CHECK: &str = "/providers/Microsoft.Management/managementGroups";
+
 /// A pulled repository with `count` more resource groups in one subscription, and their folders.
 fn with_groups(count: usize) -> (Repo, Vec<String>) {
     let repo = Repo::new();
@@ -62,7 +64,7 @@ fn requests_grow_with_the_deployments_and_not_with_the_tree() {
         assert_eq!(
             tally(&preview),
             [
-                ("/subscriptions", 1),
+                (TENANT_CHECK, 1),
                 ("read resource", count),
                 ("what-if", count)
             ]
@@ -73,7 +75,7 @@ fn requests_grow_with_the_deployments_and_not_with_the_tree() {
         assert_eq!(
             tally(&push),
             [
-                ("/subscriptions", 1),
+                (TENANT_CHECK, 1),
                 ("deploy", count),
                 ("read deployment", count),
                 ("read resource", 3 * count)
@@ -100,7 +102,7 @@ fn started_at_once(deployments: usize, arguments: &[&str]) -> usize {
         let log = std::fs::read_to_string(&log).unwrap();
         let (started, polls) = (
             log.matches(r#""method":"PUT""#).count(),
-            log.matches("/operationStatuses/").count(),
+            log.matches("/operationresults/").count(),
         );
         // By now every step that may run has had time for several requests.
         if started > 0 && polls >= 3 * started {
@@ -128,7 +130,8 @@ fn fifty_units_compile_their_template_once_for_each_version_of_it() {
     repo.env("AZSYNC_BICEP", fixture("bicep-stand-in"));
     let up = "../".repeat(folders[0].split('/').count());
     for folder in &folders {
-        repo.write(at(folder, "a.bicepparam"), format!("using '{up}a.bicep'"));
+        repo.write(at(folder, "a.bicep"), format!("module m '{up}a.bicep' = {{}}"))
+            .write_json(at(folder, "a.parameters.json"), &parameters(json!({ "a": "x" })));
     }
     repo.write("a.bicep", "param a string").commit();
     repo.write("a.bicep", "param a string // edited").commit();

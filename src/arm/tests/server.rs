@@ -180,7 +180,7 @@ impl Server {
 
     /// A configuration for this server, with retries that take no time to speak of.
     pub fn config(&self) -> Config {
-        let mut config = Config::local(&self.url).unwrap();
+        let mut config = Config::local(&self.url, &Default::default()).unwrap();
         config.timing.first_retry = Duration::from_micros(10);
         config
     }

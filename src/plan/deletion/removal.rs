@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::arm::Unmanage;
-use crate::catalog;
+use crate::{catalog, git};
 use crate::diagnostic::Diagnostic;
 use crate::id::{ResourceId, Scope};
 use crate::layout::{self, FileKind};
@@ -68,6 +68,12 @@ pub fn removals(
     base.prepare(staying.iter().copied().filter(|unit| is_read(unit)));
     let mut all = Vec::new();
     for unit in staying {
+        // With its content missing, a generated file would pass for one that deletes nothing.
+        if let Err(missing @ git::Error::Partial) = base.tree.read(unit.path()) {
+            account.answer(unit.files());
+            account.report([Diagnostic::from(missing).in_file(unit.path())]);
+            continue;
+        }
         let mut removal = Removal {
             unit: unit.clone(),
             gone: unit

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use crate::diagnostic::Diagnostic;
 use crate::path::RepoPath;
+use crate::plan::account::Account;
 use crate::plan::{Registration, Source, Step, Work};
 use crate::{json, layout};
 
 /// Subscriptions, features and providers, then deployments by folder, `.order` and name.
-pub fn sort(steps: &mut [Step], head: &Source) {
+pub fn sort(steps: &mut [Step], head: &Source, account: &mut Account) {
     let mut lists = BTreeMap::<RepoPath, Vec<String>>::new();
     steps.sort_by_cached_key(|step| {
         let phase = match &step.work {
@@ -23,7 +25,12 @@ pub fn sort(steps: &mut [Step], head: &Source) {
         let folder = step.file().folder();
         let listed = lists
             .entry(folder.clone())
-            .or_insert_with(|| order_file(head, &folder));
+            .or_insert_with(|| {
+                order_file(head, &folder).unwrap_or_else(|problem| {
+                    account.report([problem]);
+                    Vec::new()
+                })
+            });
         let files = || step.shown.template.iter().chain(&step.shown.parameters);
         let place = listed
             .iter()
@@ -46,15 +53,16 @@ fn collation(path: &str) -> Vec<(usize, char)> {
         .collect()
 }
 
-fn order_file(head: &Source, folder: &RepoPath) -> Vec<String> {
+fn order_file(head: &Source, folder: &RepoPath) -> Result<Vec<String>, Diagnostic> {
     let file = head
         .tree
         .files_in(folder)
         .find(|file| layout::classify(file) == layout::FileKind::Order);
-    let text = file
-        .and_then(|file| json::text(file, &head.tree.read(file).ok()?).ok())
-        .unwrap_or_default();
-    text.lines()
-        .map(|line| line.trim().to_lowercase())
-        .collect()
+    let Some(file) = file else {
+        return Ok(Vec::new());
+    };
+    match json::text(file, &head.tree.read(file)?) {
+        Err(problem) if problem.code == "empty-file" => Ok(Vec::new()),
+        text => Ok(text?.lines().map(|line| line.trim().to_lowercase()).collect()),
+    }
 }

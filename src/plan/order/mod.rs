@@ -28,7 +28,7 @@ pub fn arrange(
     before: &Before,
     account: &mut Account,
 ) -> Vec<Step> {
-    azops::sort(&mut steps, head);
+    azops::sort(&mut steps, head, account);
     let needs = needs::all(&steps, before);
     let mut graph = Waits::new(steps.len());
     for need in &needs {

@@ -139,9 +139,11 @@ impl Source<'_> {
             .flat_map(|file| file.warnings.clone())
             .collect();
         let expansion = self.expand(&deployment, &template, parameters.as_ref(), &mut warnings)?;
-        let stack = self.stack_file(unit).map(|path| {
+        warnings.extend(self.other_template(unit));
+        let stack = self.stack_file(unit).filter(|_| deployment.scope != Scope::Tenant);
+        let stack = stack.map(|path| {
             let file = self.document(&path)?;
-            warnings.extend(file.warnings.clone());
+            warnings.extend(file.warnings.iter().cloned().chain(stack::unknown_keys(&file)));
             Ok((path, stack::options(&file)?))
         });
         let stack = stack
@@ -155,6 +157,17 @@ impl Source<'_> {
             expansion,
             warnings,
         })
+    }
+
+    /// As in AzOps, a `.bicepparam` file goes with the template of its name, whatever `using` says.
+    fn other_template(&self, unit: &Unit) -> Option<Diagnostic> {
+        let (template, parameters) = (unit.template.as_ref()?, unit.parameters.as_ref()?);
+        let named = self.references(parameters)?.using.clone()?;
+        let message = format!("`using` names `{named}`, but the file is deployed with `{}`", template.name());
+        let warning = Diagnostic::warning("other-template", message)
+            .in_file(parameters)
+            .with_hint("names decide the pair; to share a template, call it as a module");
+        (named != *template).then_some(warning)
     }
 
     fn half(&self, file: &RepoPath) -> Result<Half, Vec<Diagnostic>> {

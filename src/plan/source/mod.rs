@@ -128,10 +128,22 @@ impl<'a> Source<'a> {
     }
 
     /// A template without parameters that another one loads is a module, and no unit.
-    /// A generated file stays one, whoever reads it.
+    /// Nor is a `.bicepparam` file that names no template and that others extend.
+    /// A generated file stays a unit, whoever reads it.
     fn is_only_input(&self, unit: &Unit) -> bool {
-        let (Some(template), None) = (&unit.template, &unit.parameters) else {
-            return false;
+        let template = match (&unit.template, &unit.parameters) {
+            (Some(template), None) => template,
+            (_, Some(parameters)) => {
+                let is_base = |found: Rc<References>| found.using.is_none();
+                return self.references(parameters).is_some_and(is_base)
+                    && self.users_of(parameters).is_some();
+            }
+            (None, None) => return false,
+        };
+        // Files that only load each other would otherwise all be passed over.
+        let is_in_a_circle = |user: &RepoPath| {
+            self.references(template)
+                .is_some_and(|found| found.files.contains(user))
         };
         let is_own_variant = |user: &RepoPath| {
             let units = self.units_in(&user.folder());
@@ -140,7 +152,7 @@ impl<'a> Source<'a> {
             })
         };
         self.users_of(template)
-            .is_some_and(|users| !users.iter().all(is_own_variant))
+            .is_some_and(|users| !users.iter().all(|user| is_own_variant(user) || is_in_a_circle(user)))
             && !self.is_generated(unit)
     }
 

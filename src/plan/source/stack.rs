@@ -1,10 +1,10 @@
 //! Deployment stack files: which one governs a unit, and what it asks for.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{Source, Unit, stem_key};
 use crate::arm::{DenyMode, StackOptions, Unmanage};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, nearest};
 use crate::id::Scope;
 use crate::json::{self, Document};
 use crate::layout::{self, FileKind};
@@ -34,14 +34,14 @@ impl Source<'_> {
             .find(|file| {
                 !self
                     .document(file)
-                    .is_ok_and(|document| excludes(&document.value, unit))
+                    .is_ok_and(|document| excludes(&document, unit))
             })?;
         (!self.is_generated(unit)).then(|| (*found).clone())
     }
 }
 
 /// `.json` and `.bicep` stand for each other in `excludedAzOpsFiles`.
-fn excludes(stack: &Value, unit: &Unit) -> bool {
+fn excludes(stack: &Document, unit: &Unit) -> bool {
     let own = |name: &RepoPath| {
         let file = match layout::classify(name) {
             FileKind::Parameters(_) => unit.parameters.as_ref(),
@@ -50,12 +50,35 @@ fn excludes(stack: &Value, unit: &Unit) -> bool {
         file.is_some_and(|file| stem_key(layout::stem(file)) == stem_key(layout::stem(name)))
     };
     texts(stack, "excludedAzOpsFiles")
+        .unwrap_or_default()
         .iter()
         .filter_map(|name| RepoPath::new(name).ok())
         .any(|name| own(&name))
 }
 
+const KEYS: [&str; 7] = [
+    "actionOnUnmanage",
+    "denySettingsMode",
+    "denySettingsExcludedPrincipal",
+    "denySettingsExcludedAction",
+    "denySettingsApplyToChildScopes",
+    "bypassStackOutOfSyncError",
+    "excludedAzOpsFiles",
+];
+
+/// A misspelt key would leave a stack without the protection that its author meant it to have.
+pub fn unknown_keys(file: &Document) -> impl Iterator<Item = Diagnostic> {
+    let keys = file.value.as_object().into_iter().flat_map(Map::keys);
+    keys.filter(|key| !key.starts_with('$') && !KEYS.iter().any(|known| known.eq_ignore_ascii_case(key)))
+        .map(|key| {
+            let hint = nearest(key, KEYS).map_or_else(|| "remove it".to_owned(), |known| format!("did you mean `{known}`?"));
+            let warning = Diagnostic::warning("unknown-stack-option", format!("`{key}` has no effect"));
+            file.locate(warning.with_hint(hint), &json::pointer("", key))
+        })
+}
+
 pub fn options(file: &Document) -> Result<StackOptions, Diagnostic> {
+    texts(file, "excludedAzOpsFiles")?;
     let unmanage = [
         ("detachAll", Unmanage::DetachAll),
         ("deleteResources", Unmanage::DeleteResources),
@@ -70,8 +93,8 @@ pub fn options(file: &Document) -> Result<StackOptions, Diagnostic> {
     Ok(StackOptions {
         on_unmanage: choice(file, "actionOnUnmanage", &unmanage, None)?,
         deny: choice(file, "denySettingsMode", &deny, Some(DenyMode::None))?,
-        excluded_principals: texts(&file.value, "denySettingsExcludedPrincipal"),
-        excluded_actions: texts(&file.value, "denySettingsExcludedAction"),
+        excluded_principals: texts(file, "denySettingsExcludedPrincipal")?,
+        excluded_actions: texts(file, "denySettingsExcludedAction")?,
         apply_to_child_scopes: flag("denySettingsApplyToChildScopes")?,
         bypass_out_of_sync: flag("bypassStackOutOfSyncError")?,
     })
@@ -112,10 +135,15 @@ fn choice<T: Copy>(
 }
 
 /// A list of strings, or one string in its place.
-fn texts(stack: &Value, key: &str) -> Vec<String> {
-    let listed = json::items(stack, &[key]).iter().filter_map(Value::as_str);
-    listed
-        .chain(json::get_str(stack, &[key]).filter(|text| !text.is_empty()))
-        .map(str::to_owned)
-        .collect()
+fn texts(file: &Document, key: &str) -> Result<Vec<String>, Diagnostic> {
+    let items = match json::get(&file.value, &[key]) {
+        None | Some(Value::Null) => &[],
+        Some(Value::Array(items)) => items.as_slice(),
+        Some(one) => std::slice::from_ref(one),
+    };
+    let texts = items.iter().filter(|item| *item != "").map(|item| item.as_str().map(str::to_owned));
+    texts.collect::<Option<_>>().ok_or_else(|| {
+        let problem = Diagnostic::error("invalid-stack-file", format!("`{key}` is not a list of texts"));
+        file.locate(problem.with_hint(r#"write it as `["one", "two"]`"#), &json::pointer("", key))
+    })
 }

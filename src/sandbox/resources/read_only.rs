@@ -29,9 +29,9 @@ const OWNED: [(&str, &[&str]); 23] = [
     ("microsoft.network/privatednszones", &["properties.maxNumberOfRecordSets", "properties.numberOfRecordSets", "properties.numberOfVirtualNetworkLinks", "properties.virtualNetworkLinkState"]),
     ("microsoft.network/publicipaddresses", &["properties.ipAddress"]),
     ("microsoft.network/routetables", &["properties.subnets", "properties.hasBgpOverride"]),
-    ("microsoft.network/virtualnetworks/virtualnetworkpeerings", &["properties.peeringState"]),
+    ("microsoft.network/virtualnetworks/virtualnetworkpeerings", &["properties.peeringState", "properties.peeringSyncLevel"]),
     ("microsoft.operationalinsights/workspaces", &["properties.customerId"]),
-    ("microsoft.sql/servers", &["properties.fullyQualifiedDomainName"]),
+    ("microsoft.sql/servers", &["properties.fullyQualifiedDomainName", "properties.state"]),
     ("microsoft.sql/servers/databases", &["properties.status", "properties.databaseId", "properties.creationDate", "properties.currentServiceObjectiveName"]),
     ("microsoft.storage/storageaccounts", &["sku.tier", "properties.creationTime", "properties.keyCreationTime", "properties.primaryEndpoints", "properties.primaryLocation", "properties.statusOfPrimary", "properties.privateEndpointConnections"]),
     ("microsoft.storage/storageaccounts", &["properties.encryption.services.blob.lastEnabledTime", "properties.encryption.services.file.lastEnabledTime"]),
@@ -63,6 +63,9 @@ pub fn stamp(
         stamp_governance(id, &kind, body, previous, call);
     }
     stamp_identity(tenant, id, body);
+    if kind == "microsoft.network/networkinterfaces" {
+        name_configurations(id, body);
+    }
     let live = previous
         .map(|previous| inline::children(id, previous))
         .unwrap_or_default();
@@ -84,6 +87,17 @@ pub fn stamp(
                     .map(|(_, old)| old),
                 call,
             );
+        }
+    }
+}
+
+/// An interface's IP configurations have ids, though they cannot be written by them.
+fn name_configurations(id: &ResourceId, body: &mut Value) {
+    let list = json::get_mut(body, &["properties", "ipConfigurations"]);
+    for entry in list.and_then(Value::as_array_mut).into_iter().flatten() {
+        if let Some(Ok(child)) = json::get_str(entry, &["name"]).map(|name| id.child("ipConfigurations", name)) {
+            entry["id"] = child.as_str().into();
+            entry["type"] = child.resource_type().into();
         }
     }
 }

@@ -104,7 +104,8 @@ fn a_first_commit_that_cannot_be_planned_is_deployed_with_the_next() {
             hub.repo.remove(path);
         }
     }
-    hub.repo.write(at(SPARE, "broken.json"), "{");
+    let frozen = id(&HUB_ID.replace("rg-hub", "rg-dns"), LOCKS, "frozen");
+    hub.repo.remove_resource(&frozen).write(at(SPARE, "broken.json"), "{");
     add_table(&hub, "rt-one");
     hub.repo.git(&["branch", "--move", "--force", "main"]);
     hub.create_branch().exits(1).says("broken.json");

@@ -54,7 +54,7 @@ fn a_file_whose_meaning_is_unchanged_keeps_its_bytes() {
         tenant["apiVersions"][ACCOUNTS]
             .as_array_mut()
             .unwrap()
-            .push("2030-01-01".into())
+            .push("2026-01-01".into())
     })
     .edit_resource(&account_id(), |account| account["etag"] = "other".into());
     repo.azsync(PULL).succeeds().changes_no_file();

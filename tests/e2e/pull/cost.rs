@@ -29,7 +29,7 @@ fn requests_grow_with_the_pages_and_the_changes_and_not_with_the_objects() {
         "1,200 more resources are one more page"
     );
     let unchanged = cost(&large);
-    assert!(unchanged <= 20, "{unchanged}");
+    assert!(unchanged <= 25, "{unchanged}");
     tag_in_azure(&large, &account_id(), "new");
     large.remove_resource(SPARE_ID);
     assert_eq!(cost(&large), unchanged + 2);

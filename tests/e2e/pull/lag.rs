@@ -33,10 +33,12 @@ fn a_pull_straight_after_a_push_is_complete_and_the_next_is_empty() {
 
 #[test]
 fn a_clone_that_knows_nothing_of_the_push_undoes_none_of_it() {
+    let mut table = route_table("a");
+    table["properties"]["routes"] = json!([]);
     let repo = lagging();
     repo.write_json(
         at(DATA, &pulled_name(ROUTE_TABLES, "a")),
-        &generated([route_table("a")]),
+        &generated([table]),
     )
     .deploy();
     for journal in repo

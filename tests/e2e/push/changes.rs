@@ -120,7 +120,7 @@ fn what_cannot_be_evaluated_is_unknown_and_still_deployed() {
     assert_eq!(run.deployed(), ["a.json", "b.json"]);
     assert_eq!(kinds(run.step("a.json")), [("routeTables", "unknown")]);
     assert_eq!(kinds(run.step("b.json")), [("b", "unknown")]);
-    assert_eq!(run.codes(), ["not-evaluated"]);
+    assert_eq!(run.codes(), ["children-unguarded", "not-evaluated"]);
 }
 
 #[test]

@@ -53,12 +53,12 @@ fn a_link_in_place_of_a_folder_is_not_entered_and_is_warned_of() {
 }
 
 #[test]
-fn a_link_in_place_of_the_default_state_folder_is_warned_of() {
+fn a_link_in_place_of_the_default_state_folder_is_an_error() {
     let repo = Repo::new();
     repo.write_json("../private/a.json", &table(PRIVATE));
     symlink(repo.outside("private"), repo.path("root")).unwrap();
     for run in both_ways(&repo) {
-        assert_eq!(run.succeeds().diagnostic("symlink")["path"], "root");
+        assert_eq!(run.exits(1).diagnostic("symlink")["path"], "root");
     }
 }
 

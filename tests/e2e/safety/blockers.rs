@@ -20,9 +20,8 @@ fn the_files_that_depend_on_a_deleted_one_are_named_offline_too() {
             "policyassignments-require-tag.json",
         ),
         (
-            APPS,
-            pulled_name(DEFINITIONS, "audit-unused"),
-            "policysetdefinitions-corp-set.parameters.json",
+            CONTOSO, pulled_name(DEFINITIONS, "append-cost-center"),
+            "policysetdefinitions-baseline.parameters.json",
         ),
         (
             HUB,

@@ -49,7 +49,7 @@ fn the_deletion_of_peerings_that_azure_keeps_is_folded_and_that_of_a_tag_is_not(
     let step = &run.steps()[0];
     assert_eq!(
         step["changes"][0]["properties"],
-        json!([{ "path": "tags.env", "before": "prod" }])
+        json!([{ "path": "tags.env", "before": "prod", "after": null }])
     );
     assert!(step["folded"].as_u64() > Some(0), "{run}");
 }

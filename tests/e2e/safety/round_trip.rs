@@ -154,7 +154,7 @@ fn awkward_names_and_values_are_kept() {
             let mut account = json!({ "type": "Microsoft.Storage/storageAccounts", "name": name, "location": "northeurope" });
             account["tags"] = json!({ "note": awkward_text(rng) });
             account["properties"] =
-                json!({ "one": awkward_value(rng, 3), "two": awkward_value(rng, 3) });
+                json!({ "values": { "one": awkward_value(rng, 3), "two": awkward_value(rng, 3) } });
             let mut policy = definition(name);
             policy["properties"]["policyType"] = "Custom".into();
             policy["properties"]["policyRule"]["if"]["equals"] = awkward_value(rng, 3);

@@ -19,7 +19,7 @@ fn a_resource_that_is_not_there_fails_its_step_and_stays_pending() {
 fn a_denied_read_is_a_warning() {
     let repo = folders();
     let definition_id = id(APPS_ID, DEFINITIONS, "d");
-    repo.sandbox_option("denied", json!([definition_id]))
+    repo.sandbox_option("unreadable", json!([definition_id]))
         .write_json(at(APPS, "d.json"), &template([definition("d")]));
     assert_eq!(repo.deploy().codes(), ["not-verified"]);
 }
