@@ -104,10 +104,7 @@ pub fn missing_template(head: &Source, file: &RepoPath, account: &mut Account) {
         FileKind::Parameters(Language::Bicep) => format!("`{stem}.bicep`"),
         _ => format!("`{stem}.json` or `{stem}.bicep`"),
     };
-    let is_elsewhere = |named: &RepoPath| named.folder() != file.folder();
-    let hint = if head.references(file).is_some_and(|found| found.using.as_ref().is_some_and(is_elsewhere)) {
-        "names decide the pair, not `using`: add a template beside it that calls the shared one as a module"
-    } else if stem.contains('.') && !head.settings.allow_multiple_template_parameter_files {
+    let hint = if stem.contains('.') && !head.settings.allow_multiple_template_parameter_files {
         "add the template; for several parameter files to one template, turn `Core.AllowMultipleTemplateParameterFiles` on"
     } else {
         "add the template beside it, or remove this file"

@@ -211,7 +211,9 @@ fn has_template(tree: &Tree, parameters: &RepoPath) -> bool {
             &format!("{}.{extension}", layout::stem(parameters)),
         )
     };
-    tree.contains(&template("json")) || tree.contains(&template("bicep"))
+    [template("json"), template("bicep")]
+        .iter()
+        .any(|file| tree.contains(file) && matches!(layout::classify(file), FileKind::Template(_)))
 }
 
 /// Whether somebody has added to a generated template what a pull would not write back.

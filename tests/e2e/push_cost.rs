@@ -130,8 +130,7 @@ fn fifty_units_compile_their_template_once_for_each_version_of_it() {
     repo.env("AZSYNC_BICEP", fixture("bicep-stand-in"));
     let up = "../".repeat(folders[0].split('/').count());
     for folder in &folders {
-        repo.write(at(folder, "a.bicep"), format!("module m '{up}a.bicep' = {{}}"))
-            .write_json(at(folder, "a.parameters.json"), &parameters(json!({ "a": "x" })));
+        repo.write(at(folder, "a.bicepparam"), format!("using '{up}a.bicep'"));
     }
     repo.write("a.bicep", "param a string").commit();
     repo.write("a.bicep", "param a string // edited").commit();

@@ -11,6 +11,14 @@ use crate::{json, layout};
 /// Subscriptions, features and providers, then deployments by folder, `.order` and name.
 pub fn sort(steps: &mut [Step], head: &Source, account: &mut Account) {
     let mut lists = BTreeMap::<RepoPath, Vec<String>>::new();
+    for folder in steps.iter().map(|step| step.file().folder()) {
+        lists.entry(folder).or_insert_with_key(|folder| {
+            order_file(head, folder).unwrap_or_else(|problem| {
+                account.report([problem]);
+                Vec::new()
+            })
+        });
+    }
     steps.sort_by_cached_key(|step| {
         let phase = match &step.work {
             Work::CreateSubscription { .. } => 0,
@@ -23,16 +31,8 @@ pub fn sort(steps: &mut [Step], head: &Source, account: &mut Account) {
             Work::Deploy(_) | Work::Delete(_) => 3,
         };
         let folder = step.file().folder();
-        let listed = lists
-            .entry(folder.clone())
-            .or_insert_with(|| {
-                order_file(head, &folder).unwrap_or_else(|problem| {
-                    account.report([problem]);
-                    Vec::new()
-                })
-            });
         let files = || step.shown.template.iter().chain(&step.shown.parameters);
-        let place = listed
+        let place = lists[&folder]
             .iter()
             .position(|name| files().any(|file| file.name().to_lowercase() == *name));
         // Listed files come before all else in their folder; `/` sorts before any name.

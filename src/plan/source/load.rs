@@ -166,7 +166,7 @@ impl Source<'_> {
         let message = format!("`using` names `{named}`, but the file is deployed with `{}`", template.name());
         let warning = Diagnostic::warning("other-template", message)
             .in_file(parameters)
-            .with_hint("names decide the pair; to share a template, call it as a module");
+            .with_hint("files of one name are a pair: correct `using`, or rename this file");
         (named != *template).then_some(warning)
     }
 

@@ -20,7 +20,7 @@ pub use pairing::Unit;
 use crate::bicep::{self, Compiled, Compiler, References};
 use crate::diagnostic::Diagnostic;
 use crate::git::Tree;
-use crate::id::Name;
+use crate::id::{Name, Scope};
 use crate::json::Document;
 use crate::layout::{self, FileKind, Language, Layout};
 use crate::path::RepoPath;
@@ -148,7 +148,7 @@ impl<'a> Source<'a> {
         let is_own_variant = |user: &RepoPath| {
             let units = self.units_in(&user.folder());
             units.iter().any(|other| {
-                other.parameters.as_ref() == Some(user) && other.template == unit.template
+                other.variant && other.parameters.as_ref() == Some(user) && other.template == unit.template
             })
         };
         self.users_of(template)
@@ -168,12 +168,29 @@ impl<'a> Source<'a> {
     fn units_in(&self, folder: &RepoPath) -> Rc<Vec<Unit>> {
         self.folders.get(folder, || {
             let files: Vec<_> = self.tree.files_in(folder).collect();
-            let scope = files.first().and_then(|file| self.layout.scope_of(file));
-            Rc::new(
-                scope
-                    .map(|scope| pairing::pair(&files, &scope, self.settings))
-                    .unwrap_or_default(),
-            )
+            let Some(scope) = files.first().and_then(|file| self.layout.scope_of(file)) else {
+                return Rc::default();
+            };
+            let mut units = pairing::pair(&files, &scope, self.settings);
+            let unpaired = files.iter().filter(|file| {
+                layout::classify(file) == FileKind::Parameters(Language::Bicep)
+                    && !units.iter().any(|unit| unit.parameters.as_ref() == Some(file))
+            });
+            let shared: Vec<_> = unpaired.filter_map(|file| self.with_shared_template(file, &scope)).collect();
+            units.extend(shared);
+            Rc::new(units)
+        })
+    }
+
+    /// The unit of a `.bicepparam` file whose `using` leads out of its folder. Within a folder only names
+    /// pair: `dev.bicepparam` and `prod.bicepparam` beside one template are not both meant for this scope.
+    fn with_shared_template(&self, parameters: &RepoPath, scope: &Scope) -> Option<Unit> {
+        let template = self.references(parameters)?.using.clone()?;
+        (template.folder() != parameters.folder()).then(|| Unit {
+            template: Some(template),
+            parameters: Some(parameters.clone()),
+            variant: false,
+            folder: scope.clone(),
         })
     }
 }

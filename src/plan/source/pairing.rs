@@ -1,4 +1,4 @@
-//! Which parameter file belongs to which template. Names alone decide, as in AzOps.
+//! Which parameter file belongs to which template. Names decide, as in AzOps.
 
 use std::collections::BTreeMap;
 
@@ -27,7 +27,8 @@ impl Unit {
 
     /// The file that the unit goes by, and that its deployment is named after.
     pub fn path(&self) -> &RepoPath {
-        let own_parameters = self.parameters.as_ref().filter(|_| self.variant);
+        let is_apart = |file: &RepoPath| self.files().any(|other| other.folder() != file.folder());
+        let own_parameters = self.parameters.as_ref().filter(|file| self.variant || is_apart(file));
         own_parameters
             .or(self.files().next())
             .expect("a unit has a file")

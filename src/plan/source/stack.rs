@@ -18,7 +18,7 @@ impl Source<'_> {
             .template
             .as_ref()
             .filter(|_| unit.folder != Scope::Tenant)?;
-        let folder = template.folder();
+        let folder = unit.path().folder();
         let stacks: Vec<_> = self
             .tree
             .files_in(&folder)

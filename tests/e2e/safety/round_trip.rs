@@ -6,36 +6,14 @@ use super::*;
 
 /// Each value of the tenant by its resource and path, less what any write changes.
 fn values(tenant: &Value) -> BTreeMap<String, Value> {
-    const AZURES: [&str; 5] = [
-        "etag",
-        "systemData",
-        "updatedOn",
-        "updatedBy",
-        "provisioningState",
-    ];
-    fn collect(path: String, value: &Value, into: &mut BTreeMap<String, Value>) {
-        match value {
-            Value::Object(members) if !members.is_empty() => members
-                .iter()
-                .filter(|(key, _)| !AZURES.contains(&key.as_str()))
-                .for_each(|(key, member)| collect(format!("{path}.{key}"), member, into)),
-            Value::Array(items) if !items.is_empty() => items
-                .iter()
-                .enumerate()
-                .for_each(|(index, item)| collect(format!("{path}[{index}]"), item, into)),
-            _ => drop(into.insert(path, value.clone())),
-        }
-    }
-    let mut values = BTreeMap::new();
-    for (list, key) in [
-        ("resources", "id"),
-        ("subscriptions", "subscriptionId"),
-        ("managementGroups", "name"),
-    ] {
-        for body in tenant[list].as_array().unwrap() {
-            collect(text(&body[key]).to_lowercase(), body, &mut values);
-        }
-    }
+    const AZURES: [&str; 5] = [".etag", ".systemData", ".updatedOn", ".updatedBy", ".provisioningState"];
+    let lists = [("resources", "id"), ("subscriptions", "subscriptionId"), ("managementGroups", "name")];
+    let by_id = lists.into_iter().flat_map(|(list, key)| {
+        let bodies = tenant[list].as_array().unwrap().iter();
+        bodies.map(move |body| (text(&body[key]).to_lowercase(), body.clone()))
+    });
+    let mut values = leaves(&by_id.collect());
+    values.retain(|path, _| !AZURES.iter().any(|name| path.contains(name)));
     values
 }
 
@@ -62,12 +40,6 @@ fn the_sample_tenant_keeps_its_values() {
     // Azure refuses any write below a read-only lock.
     repo.remove_resource(&id(&HUB_ID.replace("rg-hub", "rg-dns"), LOCKS, "frozen"));
     assert_round_trip(&repo);
-    let job = repo.read_json(at(
-        DATA,
-        &pulled_name("Microsoft.StreamAnalytics/streamingjobs", "asa-clicks"),
-    ));
-    let job = &job["resources"][0];
-    assert!(job["sku"]["name"].is_string() && job["properties"]["sku"]["name"].is_string());
 }
 
 #[test]
@@ -169,4 +141,19 @@ fn awkward_names_and_values_are_kept() {
             .collect();
         assert_eq!(names.len(), NAMES.len() + 2, "seed {seed}: {names:#?}");
     }
+}
+
+#[test]
+fn a_job_with_a_sku_at_two_levels_is_sent_and_exported_with_both() {
+    const JOBS: &str = "Microsoft.StreamAnalytics/streamingjobs";
+    let job = json!({
+        "type": JOBS, "apiVersion": "2021-10-01-preview", "name": "job", "location": "northeurope",
+        "sku": { "name": "StandardV2", "capacity": 10 }, "properties": { "sku": { "name": "Standard" } },
+    });
+    let repo = Repo::pulled_in_full();
+    let run = repo.write_json(spare("job.json"), &template([job.clone()])).deploy();
+    assert_eq!(run.writes()[0].body["properties"]["template"]["resources"][0], job);
+    repo.azsync(PULL).succeeds();
+    let pulled = &repo.read_json(spare(&pulled_name(JOBS, "job")))["resources"][0];
+    assert_eq!((&pulled["sku"], &pulled["properties"]), (&job["sku"], &job["properties"]));
 }

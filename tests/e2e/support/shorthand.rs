@@ -1,5 +1,7 @@
 //! Commands, small repositories and files that many tests share.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::*;
@@ -148,4 +150,18 @@ pub fn live(scope: &str, mut resource: Value) -> Value {
     resource["id"] = id(scope, text(&resource["type"]), text(&resource["name"])).into();
     resource.as_object_mut().unwrap().remove("apiVersion");
     resource
+}
+
+/// Each scalar and empty collection within a value, by its path: `.tags.env`, `.list.0`.
+pub fn leaves(value: &Value) -> BTreeMap<String, Value> {
+    let parts: Vec<_> = match value {
+        Value::Object(members) => members.iter().map(|(key, member)| (key.clone(), member)).collect(),
+        Value::Array(items) => items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect(),
+        _ => Vec::new(),
+    };
+    if parts.is_empty() {
+        return [(String::new(), value.clone())].into();
+    }
+    let below = |(key, part): (String, &Value)| leaves(part).into_iter().map(move |(path, leaf)| (format!(".{key}{path}"), leaf));
+    parts.into_iter().flat_map(below).collect()
 }
