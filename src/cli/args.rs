@@ -111,7 +111,13 @@ pub struct Global {
     pub color: Color,
 
     /// Log requests, and list what is unchanged
-    #[arg(short, long, global = true, conflicts_with = "quiet", overrides_with = "verbose")]
+    #[arg(
+        short,
+        long,
+        global = true,
+        conflicts_with = "quiet",
+        overrides_with = "verbose"
+    )]
     pub verbose: bool,
 
     /// Show no progress

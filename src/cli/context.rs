@@ -144,7 +144,10 @@ impl Context {
             Some(server) => server,
             None => sandbox::serve(file, 0).await?,
         };
-        Ok(arm::Config::local(running.insert(server).url(), &self.variables)?)
+        Ok(arm::Config::local(
+            running.insert(server).url(),
+            &self.variables,
+        )?)
     }
 
     fn azure_config(&self) -> Result<arm::Config, Diagnostic> {

@@ -132,7 +132,10 @@ impl Tree {
 
     /// A file's content as git stores it. A symbolic link, or a path through one, is an error.
     pub fn read(&self, path: &RepoPath) -> Result<Vec<u8>, Error> {
-        let missing = || self.link_at(path).unwrap_or_else(|| Error::NotFound(path.clone()));
+        let missing = || {
+            self.link_at(path)
+                .unwrap_or_else(|| Error::NotFound(path.clone()))
+        };
         let entry = self.entry(path.as_str()).ok_or_else(missing)?;
         let repo = || self.repo.as_ref().ok_or_else(missing);
         match &entry.kind {

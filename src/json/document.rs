@@ -43,8 +43,13 @@ impl Document {
     pub fn parse(path: impl Display, bytes: &[u8]) -> Result<Self, Diagnostic> {
         let text = super::text(&path, bytes)?;
         if text.matches([',', '[', '{']).count() > MAX_VALUES {
-            let problem = Diagnostic::error("file-too-large", format!("the file has more than {MAX_VALUES} values"));
-            return Err(problem.in_file(path).with_hint("split it: Azure takes at most 4 MiB"));
+            let problem = Diagnostic::error(
+                "file-too-large",
+                format!("the file has more than {MAX_VALUES} values"),
+            );
+            return Err(problem
+                .in_file(path)
+                .with_hint("split it: Azure takes at most 4 MiB"));
         }
         let mut document = Self {
             value: Value::Null,
@@ -117,7 +122,10 @@ impl Document {
 
     fn too_deep(&self, at: usize) -> Diagnostic {
         let message = format!("values are nested more than {MAX_DEPTH} levels deep");
-        self.place(Diagnostic::error("too-deep", message).with_hint("flatten them"), at..at)
+        self.place(
+            Diagnostic::error("too-deep", message).with_hint("flatten them"),
+            at..at,
+        )
     }
 
     fn place(&self, diagnostic: Diagnostic, span: Range<usize>) -> Diagnostic {
@@ -169,11 +177,20 @@ fn convert(
                 let span = member.name.start()..member.name.end();
                 let key = member.name.into_string();
                 // Near the root ARM reads keys without regard to case, and names of parameters with them.
-                if !seen.insert(if depth < 2 { key.to_lowercase() } else { key.clone() }) {
+                if !seen.insert(if depth < 2 {
+                    key.to_lowercase()
+                } else {
+                    key.clone()
+                }) {
                     duplicates.push((key.clone(), span));
                 }
                 // The last one also takes the last place, where a lookup in any case finds it.
-                if *left.entry(key.clone()).and_modify(|left| *left -= 1).or_default() == 0 {
+                if *left
+                    .entry(key.clone())
+                    .and_modify(|left| *left -= 1)
+                    .or_default()
+                    == 0
+                {
                     members.insert(key, convert(member.value, depth + 1, duplicates)?);
                 }
             }

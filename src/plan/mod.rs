@@ -58,7 +58,10 @@ pub enum Wanted<'a> {
 
 pub fn plan(request: &Request) -> Plan {
     let Request { base, head, .. } = *request;
-    let link = head.tree.link_at(&head.settings.state).map(Diagnostic::from);
+    let link = head
+        .tree
+        .link_at(&head.settings.state)
+        .map(Diagnostic::from);
     if let Some(problem) = link.or(head.layout.check().err()) {
         return Plan {
             diagnostics: vec![problem],

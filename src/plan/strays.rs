@@ -45,7 +45,10 @@ pub fn orphans(
 }
 
 /// A parameter file, and the one in the other language that it shadows.
-fn with_namesakes<'a>(source: &Source<'a>, parameters: &'a RepoPath) -> impl Iterator<Item = &'a RepoPath> {
+fn with_namesakes<'a>(
+    source: &Source<'a>,
+    parameters: &'a RepoPath,
+) -> impl Iterator<Item = &'a RepoPath> {
     source.tree.files_in(&parameters.folder()).filter(|file| {
         matches!(layout::classify(file), FileKind::Parameters(_))
             && layout::stem(file).eq_ignore_ascii_case(layout::stem(parameters))

@@ -219,7 +219,8 @@ fn a_template_that_explodes_is_unknown_under_a_cap_on_memory_and_time() {
     let doubled =
         "[reduce(range(0, 99), 'ab', lambda('a', 'b', format('{0}{0}', lambdaVariables('a'))))]";
     let nested = format!("[{}1{}]", "not(".repeat(99_999), ")".repeat(99_999));
-    let capped = r#"ulimit -d 524288 && ulimit -t 60 && exec "$0" expand t.json --scope / --format json"#;
+    let capped =
+        r#"ulimit -d 524288 && ulimit -t 60 && exec "$0" expand t.json --scope / --format json"#;
     for expression in [doubled, &nested] {
         repo.write_json("t.json", &with_outputs(json!({ "it": expression })));
         let mut shell = repo.program("sh");

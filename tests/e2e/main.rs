@@ -3,6 +3,7 @@
 #[cfg(unix)]
 mod action;
 mod azops_cases;
+mod azure_cli;
 mod bicep;
 mod demo;
 mod doctor;

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::arm::Unmanage;
-use crate::{catalog, git};
 use crate::diagnostic::Diagnostic;
 use crate::id::{ResourceId, Scope};
 use crate::layout::{self, FileKind};
@@ -14,6 +13,7 @@ use crate::plan::account::Account;
 use crate::plan::skip::Skip;
 use crate::plan::source::{Loaded, Loading, Source, Unit, is_bicep};
 use crate::template::Presence;
+use crate::{catalog, git};
 
 pub struct Removal {
     pub unit: Unit,

@@ -63,6 +63,9 @@ fn order_file(head: &Source, folder: &RepoPath) -> Result<Vec<String>, Diagnosti
     };
     match json::text(file, &head.tree.read(file)?) {
         Err(problem) if problem.code == "empty-file" => Ok(Vec::new()),
-        text => Ok(text?.lines().map(|line| line.trim().to_lowercase()).collect()),
+        text => Ok(text?
+            .lines()
+            .map(|line| line.trim().to_lowercase())
+            .collect()),
     }
 }

@@ -140,10 +140,17 @@ impl Source<'_> {
             .collect();
         let expansion = self.expand(&deployment, &template, parameters.as_ref(), &mut warnings)?;
         warnings.extend(self.other_template(unit));
-        let stack = self.stack_file(unit).filter(|_| deployment.scope != Scope::Tenant);
+        let stack = self
+            .stack_file(unit)
+            .filter(|_| deployment.scope != Scope::Tenant);
         let stack = stack.map(|path| {
             let file = self.document(&path)?;
-            warnings.extend(file.warnings.iter().cloned().chain(stack::unknown_keys(&file)));
+            warnings.extend(
+                file.warnings
+                    .iter()
+                    .cloned()
+                    .chain(stack::unknown_keys(&file)),
+            );
             Ok((path, stack::options(&file)?))
         });
         let stack = stack
@@ -163,7 +170,10 @@ impl Source<'_> {
     fn other_template(&self, unit: &Unit) -> Option<Diagnostic> {
         let (template, parameters) = (unit.template.as_ref()?, unit.parameters.as_ref()?);
         let named = self.references(parameters)?.using.clone()?;
-        let message = format!("`using` names `{named}`, but the file is deployed with `{}`", template.name());
+        let message = format!(
+            "`using` names `{named}`, but the file is deployed with `{}`",
+            template.name()
+        );
         let warning = Diagnostic::warning("other-template", message)
             .in_file(parameters)
             .with_hint("files of one name are a pair: correct `using`, or rename this file");

@@ -148,12 +148,16 @@ impl<'a> Source<'a> {
         let is_own_variant = |user: &RepoPath| {
             let units = self.units_in(&user.folder());
             units.iter().any(|other| {
-                other.variant && other.parameters.as_ref() == Some(user) && other.template == unit.template
+                other.variant
+                    && other.parameters.as_ref() == Some(user)
+                    && other.template == unit.template
             })
         };
-        self.users_of(template)
-            .is_some_and(|users| !users.iter().all(|user| is_own_variant(user) || is_in_a_circle(user)))
-            && !self.is_generated(unit)
+        self.users_of(template).is_some_and(|users| {
+            !users
+                .iter()
+                .all(|user| is_own_variant(user) || is_in_a_circle(user))
+        }) && !self.is_generated(unit)
     }
 
     /// Whether the unit is a file that pull writes. Its content says so, not its name.
@@ -174,9 +178,13 @@ impl<'a> Source<'a> {
             let mut units = pairing::pair(&files, &scope, self.settings);
             let unpaired = files.iter().filter(|file| {
                 layout::classify(file) == FileKind::Parameters(Language::Bicep)
-                    && !units.iter().any(|unit| unit.parameters.as_ref() == Some(file))
+                    && !units
+                        .iter()
+                        .any(|unit| unit.parameters.as_ref() == Some(file))
             });
-            let shared: Vec<_> = unpaired.filter_map(|file| self.with_shared_template(file, &scope)).collect();
+            let shared: Vec<_> = unpaired
+                .filter_map(|file| self.with_shared_template(file, &scope))
+                .collect();
             units.extend(shared);
             Rc::new(units)
         })

@@ -28,7 +28,10 @@ impl Unit {
     /// The file that the unit goes by, and that its deployment is named after.
     pub fn path(&self) -> &RepoPath {
         let is_apart = |file: &RepoPath| self.files().any(|other| other.folder() != file.folder());
-        let own_parameters = self.parameters.as_ref().filter(|file| self.variant || is_apart(file));
+        let own_parameters = self
+            .parameters
+            .as_ref()
+            .filter(|file| self.variant || is_apart(file));
         own_parameters
             .or(self.files().next())
             .expect("a unit has a file")

@@ -69,12 +69,17 @@ const KEYS: [&str; 7] = [
 /// A misspelt key would leave a stack without the protection that its author meant it to have.
 pub fn unknown_keys(file: &Document) -> impl Iterator<Item = Diagnostic> {
     let keys = file.value.as_object().into_iter().flat_map(Map::keys);
-    keys.filter(|key| !key.starts_with('$') && !KEYS.iter().any(|known| known.eq_ignore_ascii_case(key)))
-        .map(|key| {
-            let hint = nearest(key, KEYS).map_or_else(|| "remove it".to_owned(), |known| format!("did you mean `{known}`?"));
-            let warning = Diagnostic::warning("unknown-stack-option", format!("`{key}` has no effect"));
-            file.locate(warning.with_hint(hint), &json::pointer("", key))
-        })
+    keys.filter(|key| {
+        !key.starts_with('$') && !KEYS.iter().any(|known| known.eq_ignore_ascii_case(key))
+    })
+    .map(|key| {
+        let hint = nearest(key, KEYS).map_or_else(
+            || "remove it".to_owned(),
+            |known| format!("did you mean `{known}`?"),
+        );
+        let warning = Diagnostic::warning("unknown-stack-option", format!("`{key}` has no effect"));
+        file.locate(warning.with_hint(hint), &json::pointer("", key))
+    })
 }
 
 pub fn options(file: &Document) -> Result<StackOptions, Diagnostic> {
@@ -141,9 +146,18 @@ fn texts(file: &Document, key: &str) -> Result<Vec<String>, Diagnostic> {
         Some(Value::Array(items)) => items.as_slice(),
         Some(one) => std::slice::from_ref(one),
     };
-    let texts = items.iter().filter(|item| *item != "").map(|item| item.as_str().map(str::to_owned));
+    let texts = items
+        .iter()
+        .filter(|item| *item != "")
+        .map(|item| item.as_str().map(str::to_owned));
     texts.collect::<Option<_>>().ok_or_else(|| {
-        let problem = Diagnostic::error("invalid-stack-file", format!("`{key}` is not a list of texts"));
-        file.locate(problem.with_hint(r#"write it as `["one", "two"]`"#), &json::pointer("", key))
+        let problem = Diagnostic::error(
+            "invalid-stack-file",
+            format!("`{key}` is not a list of texts"),
+        );
+        file.locate(
+            problem.with_hint(r#"write it as `["one", "two"]`"#),
+            &json::pointer("", key),
+        )
     })
 }

@@ -331,11 +331,8 @@ fn check_grant(
             "A role assignment needs a principalId and a roleDefinitionId.",
         ));
     };
-    // Built-in roles are too many to list, but none has the kind of GUID that `guid()` makes.
-    let is_custom = Uuid::parse_str(role.name()).is_ok_and(|guid| guid.get_version_num() == 5);
-    if tenant.is_replicating(role.key(), call.now)
-        || (is_custom && tenant.resources.get(&role).is_none())
-    {
+    // Built-in roles are too many to list, so any GUID may be one.
+    if tenant.is_replicating(role.key(), call.now) || Uuid::parse_str(role.name()).is_err() {
         return Err(Failure::new(
             400,
             "RoleDefinitionDoesNotExist",

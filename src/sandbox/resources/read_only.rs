@@ -95,7 +95,9 @@ pub fn stamp(
 fn name_configurations(id: &ResourceId, body: &mut Value) {
     let list = json::get_mut(body, &["properties", "ipConfigurations"]);
     for entry in list.and_then(Value::as_array_mut).into_iter().flatten() {
-        if let Some(Ok(child)) = json::get_str(entry, &["name"]).map(|name| id.child("ipConfigurations", name)) {
+        if let Some(Ok(child)) =
+            json::get_str(entry, &["name"]).map(|name| id.child("ipConfigurations", name))
+        {
             entry["id"] = child.as_str().into();
             entry["type"] = child.resource_type().into();
         }

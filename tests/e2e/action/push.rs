@@ -105,7 +105,9 @@ fn a_first_commit_that_cannot_be_planned_is_deployed_with_the_next() {
         }
     }
     let frozen = id(&HUB_ID.replace("rg-hub", "rg-dns"), LOCKS, "frozen");
-    hub.repo.remove_resource(&frozen).write(at(SPARE, "broken.json"), "{");
+    hub.repo
+        .remove_resource(&frozen)
+        .write(at(SPARE, "broken.json"), "{");
     add_table(&hub, "rt-one");
     hub.repo.git(&["branch", "--move", "--force", "main"]);
     hub.create_branch().exits(1).says("broken.json");

@@ -28,13 +28,16 @@ const ADDED: [&str; 4] = [
 ];
 
 fn is_listed(list: &str, path: &str) -> bool {
-    list.split(' ').any(|part| format!("{path}.").contains(&format!(".{part}.")))
+    list.split(' ')
+        .any(|part| format!("{path}.").contains(&format!(".{part}.")))
 }
 
 fn is_intended(path: &str, theirs: Option<&Value>, ours: Option<&Value>) -> bool {
     match (theirs, ours) {
         (Some(theirs), None) => *theirs == json!({}) || is_listed(READ_ONLY, path),
-        (None, Some(ours)) => [json!(""), json!(null), json!({})].contains(ours) || is_listed(KEPT, path),
+        (None, Some(ours)) => {
+            [json!(""), json!(null), json!({})].contains(ours) || is_listed(KEPT, path)
+        }
         _ => theirs == ours || is_listed(RESPELLED, path),
     }
 }
@@ -56,14 +59,26 @@ fn the_three_trees_come_out_the_same_but_for_the_listed_differences() {
         let mut ours = repo.files();
         for (file, bytes) in theirs.iter().filter(|(file, _)| file.starts_with("root/")) {
             let own = ours.remove(file).expect(file);
-            let [old, new]: [BTreeMap<_, _>; 2] = [bytes, &own].map(|bytes| leaves(&serde_json::from_slice(bytes).unwrap()));
+            let [old, new]: [BTreeMap<_, _>; 2] =
+                [bytes, &own].map(|bytes| leaves(&serde_json::from_slice(bytes).unwrap()));
             for path in BTreeSet::from_iter(old.keys().chain(new.keys())) {
-                assert!(is_intended(path, old.get(path), new.get(path)), "{file}: {path}");
+                assert!(
+                    is_intended(path, old.get(path), new.get(path)),
+                    "{file}: {path}"
+                );
             }
-            assert!(old != new || *bytes == own, "{file} is laid out differently");
+            assert!(
+                old != new || *bytes == own,
+                "{file} is laid out differently"
+            );
         }
         ours.remove("settings.json");
-        assert!(ours.keys().all(|file| ADDED.iter().any(|name| file.ends_with(name))), "{:#?}", ours.keys());
+        assert!(
+            ours.keys()
+                .all(|file| ADDED.iter().any(|name| file.ends_with(name))),
+            "{:#?}",
+            ours.keys()
+        );
     }
 }
 
@@ -74,7 +89,12 @@ fn the_first_pull_over_azops_tree_removes_nothing_and_settles() {
         let repo = pulled_like(tree);
         repo.commit();
         let run = repo.azsync(PULL).succeeds();
-        assert!(run.files().iter().all(|(change, _)| ["add", "modify"].contains(change)), "{run}");
+        assert!(
+            run.files()
+                .iter()
+                .all(|(change, _)| ["add", "modify"].contains(change)),
+            "{run}"
+        );
         assert_eq!(run.codes(), NOTHING);
         repo.azsync(PULL).succeeds().changes_no_file();
         assert_eq!(repo.azsync(PLAN).succeeds().steps().len(), 0);

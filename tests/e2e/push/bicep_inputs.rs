@@ -133,12 +133,21 @@ fn using_pairs_a_parameter_file_with_a_template_in_another_folder_only() {
     let repo = folders_with_a_stand_in();
     repo.write(at(APPS, "shared.bicep"), "param a string")
         .write(spare("app.bicepparam"), "using '../shared.bicep'")
-        .write_json(spare("app.deploymentStacks.json"), &json!({ "actionOnUnmanage": "detachAll" }))
+        .write_json(
+            spare("app.deploymentStacks.json"),
+            &json!({ "actionOnUnmanage": "detachAll" }),
+        )
         .commit();
     touch(&repo, &at(APPS, "shared.bicep"));
     let run = repo.azsync(PLAN).succeeds();
-    assert_eq!((each(&run, "scope"), each(&run, "name")), (vec![SPARE_ID], vec!["AzOps-app-B9EE"]));
-    assert_eq!(run.step("shared.bicep")["stack"], spare("app.deploymentStacks.json"));
+    assert_eq!(
+        (each(&run, "scope"), each(&run, "name")),
+        (vec![SPARE_ID], vec!["AzOps-app-B9EE"])
+    );
+    assert_eq!(
+        run.step("shared.bicep")["stack"],
+        spare("app.deploymentStacks.json")
+    );
 
     repo.write(at(APPS, "prod.bicepparam"), "using 'shared.bicep'");
     repo.azsync(PLAN).fails_with("missing-template");

@@ -20,7 +20,8 @@ fn the_files_that_depend_on_a_deleted_one_are_named_offline_too() {
             "policyassignments-require-tag.json",
         ),
         (
-            CONTOSO, pulled_name(DEFINITIONS, "append-cost-center"),
+            CONTOSO,
+            pulled_name(DEFINITIONS, "append-cost-center"),
             "policysetdefinitions-baseline.parameters.json",
         ),
         (

@@ -188,7 +188,10 @@ fn a_killed_push_is_made_up_for_once_its_deployment_has_ended() {
     push.kill().unwrap();
     push.wait().unwrap();
     let run = repo.azsync(PUSH).fails_with("deployment-failed");
-    assert_mentions(&run.diagnostic("deployment-failed")["hint"], "wait for it to end");
+    assert_mentions(
+        &run.diagnostic("deployment-failed")["hint"],
+        "wait for it to end",
+    );
 
     repo.stop_serving();
     repo.sandbox_option("deploymentMs", 0);

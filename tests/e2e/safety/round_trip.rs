@@ -6,8 +6,18 @@ use super::*;
 
 /// Each value of the tenant by its resource and path, less what any write changes.
 fn values(tenant: &Value) -> BTreeMap<String, Value> {
-    const AZURES: [&str; 5] = [".etag", ".systemData", ".updatedOn", ".updatedBy", ".provisioningState"];
-    let lists = [("resources", "id"), ("subscriptions", "subscriptionId"), ("managementGroups", "name")];
+    const AZURES: [&str; 5] = [
+        ".etag",
+        ".systemData",
+        ".updatedOn",
+        ".updatedBy",
+        ".provisioningState",
+    ];
+    let lists = [
+        ("resources", "id"),
+        ("subscriptions", "subscriptionId"),
+        ("managementGroups", "name"),
+    ];
     let by_id = lists.into_iter().flat_map(|(list, key)| {
         let bodies = tenant[list].as_array().unwrap().iter();
         bodies.map(move |body| (text(&body[key]).to_lowercase(), body.clone()))
@@ -151,9 +161,17 @@ fn a_job_with_a_sku_at_two_levels_is_sent_and_exported_with_both() {
         "sku": { "name": "StandardV2", "capacity": 10 }, "properties": { "sku": { "name": "Standard" } },
     });
     let repo = Repo::pulled_in_full();
-    let run = repo.write_json(spare("job.json"), &template([job.clone()])).deploy();
-    assert_eq!(run.writes()[0].body["properties"]["template"]["resources"][0], job);
+    let run = repo
+        .write_json(spare("job.json"), &template([job.clone()]))
+        .deploy();
+    assert_eq!(
+        run.writes()[0].body["properties"]["template"]["resources"][0],
+        job
+    );
     repo.azsync(PULL).succeeds();
     let pulled = &repo.read_json(spare(&pulled_name(JOBS, "job")))["resources"][0];
-    assert_eq!((&pulled["sku"], &pulled["properties"]), (&job["sku"], &job["properties"]));
+    assert_eq!(
+        (&pulled["sku"], &pulled["properties"]),
+        (&job["sku"], &job["properties"])
+    );
 }

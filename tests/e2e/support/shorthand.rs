@@ -155,13 +155,24 @@ pub fn live(scope: &str, mut resource: Value) -> Value {
 /// Each scalar and empty collection within a value, by its path: `.tags.env`, `.list.0`.
 pub fn leaves(value: &Value) -> BTreeMap<String, Value> {
     let parts: Vec<_> = match value {
-        Value::Object(members) => members.iter().map(|(key, member)| (key.clone(), member)).collect(),
-        Value::Array(items) => items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect(),
+        Value::Object(members) => members
+            .iter()
+            .map(|(key, member)| (key.clone(), member))
+            .collect(),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .map(|(index, item)| (index.to_string(), item))
+            .collect(),
         _ => Vec::new(),
     };
     if parts.is_empty() {
         return [(String::new(), value.clone())].into();
     }
-    let below = |(key, part): (String, &Value)| leaves(part).into_iter().map(move |(path, leaf)| (format!(".{key}{path}"), leaf));
+    let below = |(key, part): (String, &Value)| {
+        leaves(part)
+            .into_iter()
+            .map(move |(path, leaf)| (format!(".{key}{path}"), leaf))
+    };
     parts.into_iter().flat_map(below).collect()
 }
