@@ -121,7 +121,10 @@ impl Repo {
 /// By the trailer or, for a squash that kept only a pull request's title, by `[trailer]` at its end.
 fn is_marked_as_pull(message: &str) -> bool {
     let subject = message.lines().next().unwrap_or_default();
-    let title = subject.rsplit_once(" (#").map_or(subject, |parts| parts.0);
+    let numbered = subject
+        .strip_suffix(')')
+        .and_then(|rest| rest.rsplit_once(" (#"));
+    let title = numbered.map_or(subject, |(title, _)| title);
     let is_trailer = |line: &str| line.trim().eq_ignore_ascii_case(TRAILER);
     message.lines().any(is_trailer) || title.ends_with(&format!("[{TRAILER}]"))
 }

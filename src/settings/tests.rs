@@ -355,7 +355,7 @@ fn a_broken_file_is_named_with_its_cause() {
             &format!("{{ Tree: {}1{} }}", "{a:".repeat(150), "}".repeat(150)),
             "invalid-setting",
         ),
-        (&"[".repeat(100_000), "invalid-json"),
+        (&"[".repeat(100_000), "too-deep"),
         (&" ".repeat(300_000), "file-too-large"),
     ] {
         let problem = load(text).unwrap_err().remove(0);

@@ -75,11 +75,11 @@ fn put(
         .resource(super::TYPE, &name)
         .map_err(Failure::bad_content)?;
     stack["properties"]["parameters"] = job.shown_parameters();
-    stack["properties"]["deploymentId"] = json!(job.id);
     stack["properties"]["correlationId"] = json!(request.call.correlation_id);
     set_managed(&mut stack, &managed);
     save(tenant, id, &mut stack, "deploying");
     let (id, accepted) = (id.clone(), Reply::written(previous.is_none(), &stack));
+    stack["properties"]["deploymentId"] = json!(job.id);
     Ok(operations.start(
         request,
         Polling::StackStatus,

@@ -137,12 +137,13 @@ fn a_recorded_resource_is_stored_without_losing_a_member() {
         "virtual-network",
     ] {
         let body = recording(&format!("resource-{name}"))["response"]["body"].take();
+        let body = body.pointer("/value/0").unwrap_or(&body);
         let id = format!(
             "{SPARE}/providers/{}/recorded",
             body["type"].as_str().unwrap()
         );
         let stored = Azure::new().put(&id, body.clone()).value();
-        let mut lost = &members(&body, "") - &members(&stored, "");
+        let mut lost = &members(body, "") - &members(&stored, "");
         // Azure sets these itself, and ignores them in a request.
         lost.retain(|path| !path.starts_with(".systemData") && path != ".etag");
         assert!(lost.is_empty(), "{name}: {lost:?}");

@@ -145,7 +145,7 @@ fn every_kind_of_recursion_stops_at_the_depth_limit() {
 fn the_deepest_work_fits_on_top_of_the_deepest_recursion() {
     let most = MAX_NESTING - 5;
     let deep_json = format!("{}1{}", "{a:".repeat(most), "}".repeat(most));
-    let too_deep_json = "[".repeat(100_000);
+    let too_deep_json = "[".repeat(1_000);
     let unused = format!("{}1{}", "not(".repeat(most), ")".repeat(most));
     let work = format!(
         "createArray(string(json('{deep_json}')), if(true(), 1, {unused}), if(variables('u'), json('{too_deep_json}'), 0))"

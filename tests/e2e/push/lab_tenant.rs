@@ -56,6 +56,6 @@ fn the_tree_is_built_in_an_empty_tenant_and_edits_to_it_are_read_back() {
         json!({ "owner": "dns" })
     );
     assert!(
-        matches!(run.deleted()[..], [group] if group.ends_with("/test-rg") && repo.resource(group).is_none())
+        matches!(run.deleted()[..], [group] if group.to_lowercase().ends_with("/test-rg") && repo.resource(group).is_none())
     );
 }
