@@ -286,6 +286,11 @@ fn contains(words: Fields, word: &str) -> bool {
 }
 
 fn matches(pattern: &str, path: &str) -> bool {
+    // This runs for every member of every object, and the last letter settles most.
+    let last = |text: &str| text.bytes().last().map(|byte| byte.to_ascii_lowercase());
+    if last(pattern) != last(path) && !pattern.ends_with('*') {
+        return false;
+    }
     let Some((head, tail)) = pattern.split_once('*') else {
         return pattern.eq_ignore_ascii_case(path);
     };

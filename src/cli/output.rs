@@ -16,7 +16,7 @@ pub fn emit(report: &Report, context: &Context) -> io::Result<()> {
             let view = report::terminal(report, context.verbose);
             (view.stdout, view.stderr, view.closing)
         }
-        Format::Json => (report::json(report), String::new(), String::new()),
+        Format::Json => Default::default(),
         Format::Markdown => (
             report::markdown(report, usize::MAX),
             String::new(),
@@ -29,7 +29,10 @@ pub fn emit(report: &Report, context: &Context) -> io::Result<()> {
     };
     let (result, annotations) = guard(runner, result, annotations);
 
-    let written = to_stdout(&result);
+    let written = match context.format {
+        Format::Json => report::write_json(report, io::stdout().lock()),
+        Format::Text | Format::Markdown => to_stdout(&result),
+    };
     log(runner, &problems);
     to_stderr(&annotations);
     match written.and_then(|()| to_stdout(&closing)) {

@@ -114,6 +114,12 @@ impl Tree {
         self.entry(path.as_str()).is_some()
     }
 
+    /// The tree's own copy of a path, which takes no further memory to keep, and the file's content id.
+    pub fn find(&self, path: &RepoPath) -> Option<(&RepoPath, ContentId)> {
+        self.entry(path.as_str())
+            .map(|entry| (&entry.path, entry.id))
+    }
+
     pub fn content_id(&self, path: &RepoPath) -> Option<ContentId> {
         self.entry(path.as_str()).map(|entry| entry.id)
     }

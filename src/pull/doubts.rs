@@ -30,7 +30,7 @@ pub fn find(
     for (identity, object) in listed() {
         let is_doubtful = match holdings.holders.get(identity) {
             Some(held) => held.home != object.home || differs(request, inventory, held, object),
-            None => confirms_additions || meaning::may_be_rewritten(&object.content()),
+            None => confirms_additions || object.has_dates,
         };
         if is_doubtful {
             doubts.insert(object.id.clone(), Doubt::Known(object.kind));

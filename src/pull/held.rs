@@ -105,16 +105,16 @@ impl Holdings {
             for folder in layout.folders_of(&object.home) {
                 let folder = names::generated_folder(request.settings, folder);
                 let path = names::inside(&folder, &names::file_name(object));
-                let Some(content) = request.tree.content_id(&path) else {
+                let Some((path, content)) = request.tree.find(&path) else {
                     continue;
                 };
                 if inventory
                     .bytes(object)
                     .is_some_and(|bytes| ContentId::of(&bytes).is_ok_and(|id| id == content))
                 {
-                    self.current.insert(identity.clone(), path);
+                    self.current.insert(identity.clone(), path.clone());
                 } else if object.shaped {
-                    shaped.insert(path);
+                    shaped.insert(path.clone());
                 }
             }
         }

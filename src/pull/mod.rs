@@ -134,9 +134,16 @@ async fn compare<'a>(
         label: "Reading management groups and subscriptions",
         total: 0,
     });
-    tenant::check(&marked, request.client).await?;
     let recent = request.ledger.recent_writes()?;
-    let outline = Outline::read(request, &marked, &recent, problems).await?;
+    let mut unread = Problems::default();
+    let (is_own, outline) = tokio::join!(
+        tenant::check(&marked, request.client),
+        Outline::read(request, &marked, &recent, &mut unread)
+    );
+    // In another tenant every scope is missing, which is not worth saying.
+    is_own?;
+    *problems = unread;
+    let outline = outline?;
     let layout = folders::with_stranded(request, &marked, &outline);
     let mut inventory = Inventory::new(request.settings, outline, filters);
     bulk::read(request, &recent, &mut inventory, problems).await?;

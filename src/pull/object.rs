@@ -119,6 +119,10 @@ pub struct Object {
     pub source: Source,
     /// Whether a custom filter made the whole file. Otherwise the content is the resource's body.
     pub shaped: bool,
+    /// Whether its file would hold a secret.
+    pub has_secret: bool,
+    /// Whether Resource Graph may have respelled a date in it.
+    pub has_dates: bool,
     content: Box<str>,
 }
 
@@ -131,6 +135,8 @@ impl Object {
             home: row.home,
             source,
             shaped,
+            has_secret: super::secrets::has_any(&row.value),
+            has_dates: super::meaning::may_be_rewritten(&row.value),
             content,
         }
     }

@@ -6,7 +6,7 @@ use super::receipts::Receipts;
 use super::{Request, held};
 use crate::catalog;
 use crate::diagnostic::Diagnostic;
-use crate::git::{self, CommitId, Range, RangeRequest, Tree};
+use crate::git::{self, CommitId, ContentId, Range, RangeRequest, Tree};
 use crate::id::ResourceId;
 use crate::layout::{self, Layout};
 use crate::path::RepoPath;
@@ -20,8 +20,8 @@ pub enum Reason {
 }
 
 pub struct Pending {
-    /// The files of `HEAD`.
-    pub committed: Tree,
+    /// What `HEAD` has where the working tree differs from it.
+    committed: BTreeMap<RepoPath, Option<ContentId>>,
     /// What earlier pulls changed and nobody has committed or touched since.
     pub pulled: Vec<RepoPath>,
     /// Whether the receipts of earlier pulls still explain a change.
@@ -45,12 +45,15 @@ impl Pending {
                 .collect::<Vec<_>>()
         };
         let receipts = Receipts::read(repo)?;
-        let (pulled, edited): (Vec<_>, Vec<_>) =
-            changed(&committed, tree).into_iter().partition(|path| {
-                receipts.has(path, committed.content_id(path), tree.content_id(path))
-            });
+        let uncommitted = changed(&committed, tree);
+        let (pulled, edited): (Vec<_>, Vec<_>) = uncommitted.iter().cloned().partition(|path| {
+            receipts.has(path, committed.content_id(path), tree.content_id(path))
+        });
         let mut pending = Self {
-            committed: committed.clone(),
+            committed: uncommitted
+                .iter()
+                .map(|path| (path.clone(), committed.content_id(path)))
+                .collect(),
             needs_receipts: !pulled.is_empty(),
             pulled,
             base: None,
@@ -73,6 +76,14 @@ impl Pending {
         }
         pending.add(request, &committed, edited, Reason::Uncommitted);
         Ok(pending)
+    }
+
+    /// The content that `HEAD` has for a file of the state folder.
+    pub fn committed(&self, working: &Tree, path: &RepoPath) -> Option<ContentId> {
+        self.committed
+            .get(path)
+            .copied()
+            .unwrap_or_else(|| working.content_id(path))
     }
 
     pub fn reason(&self, path: &RepoPath) -> Option<Reason> {

@@ -3,8 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
-use serde_json::Value;
-
 use super::folders::Folders;
 use super::held::{self, Held, Holdings, Owner};
 use super::inventory::Inventory;
@@ -160,8 +158,11 @@ impl<'a> Reconciler<'a> {
         {
             return;
         }
+        if !self.has_version(object, draft) {
+            return;
+        }
         let Some((before, after)) =
-            held::read(self.request.tree, path).zip(self.document(object, draft))
+            held::read(self.request.tree, path).zip(self.inventory.document(object))
         else {
             return;
         };
@@ -248,12 +249,18 @@ impl<'a> Reconciler<'a> {
         {
             return draft.problems.warn(reason.diagnostic(path));
         }
-        let Some(after) = self.document(object, draft) else {
+        if !self.has_version(object, draft) {
             return;
-        };
+        }
         let Some(place) = self.place(object, draft) else {
             return;
         };
+        // Most new files need no second look, and are only made when they are written.
+        let needs_a_look = object.has_secret || draft.yielding.contains_key(&place);
+        let after = needs_a_look
+            .then(|| self.inventory.document(object))
+            .flatten()
+            .unwrap_or_default();
         let replaced = draft.yielding.get(&place).map(|(held, _)| &held.path);
         let before = replaced.and_then(|path| held::read(self.request.tree, path));
         if let Some(objection) =
@@ -335,9 +342,10 @@ impl<'a> Reconciler<'a> {
         self.request.settings.ignore.matches(path.as_str())
     }
 
-    fn document(&self, object: &Object, draft: &mut Draft<'a>) -> Option<Value> {
-        let document = self.inventory.document(object);
-        if document.is_none() {
+    /// Warns if not.
+    fn has_version(&self, object: &Object, draft: &mut Draft<'a>) -> bool {
+        let has_version = self.inventory.versions.of(&object.id).is_some();
+        if !has_version {
             let message = format!(
                 "`{}` is not exported: its provider lists no API version for its type",
                 object.id
@@ -347,7 +355,7 @@ impl<'a> Reconciler<'a> {
                     .with_hint("add the type to `Core.SkipResourceType`"),
             );
         }
-        document
+        has_version
     }
 }
 

@@ -78,6 +78,10 @@ pub fn objection(
     Some(Diagnostic::warning("secret-withheld", message).with_hint(hint))
 }
 
+pub fn has_any(value: &Value) -> bool {
+    !find(value).is_empty()
+}
+
 /// The path and text of each secret in a value.
 fn find(value: &Value) -> Vec<(String, &str)> {
     let mut found = Vec::new();

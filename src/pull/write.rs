@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
+use std::sync::mpsc;
+use std::thread;
 
 use super::inventory::Inventory;
 use super::pending::{Pending, Reason};
@@ -115,17 +117,29 @@ pub fn apply(
         scratch,
         folder: None,
     };
-    for done in 0..edits.len() {
-        if let Err(error) = writer.make(&edits[done], content(&edits[done], inventory)) {
-            let problem = failure(&edits[done].change.path, error);
-            edits.truncate(done);
-            // The first error is the one to report.
-            let _ = remove(&writer.scratch.on_disk(request.repo.root()));
-            return Err(problem);
-        }
-        (request.observer)(Event::Advanced(1));
-    }
-    Ok(())
+    let (sender, contents) = mpsc::sync_channel(4);
+    let outcome = thread::scope(|scope| {
+        // Making a file's content takes about as long as storing it.
+        let batches = edits.chunks(256);
+        scope.spawn(move || {
+            batches
+                .map(|batch| Vec::from_iter(batch.iter().map(|edit| content(edit, inventory))))
+                .try_for_each(|batch| sender.send(batch))
+        });
+        let mut made = edits.iter().zip(contents.into_iter().flatten()).enumerate();
+        made.try_for_each(|(done, (edit, content))| {
+            (request.observer)(Event::Advanced(1));
+            writer
+                .make(edit, content)
+                .map_err(|error| (done, failure(&edit.change.path, error)))
+        })
+    });
+    outcome.map_err(|(done, problem)| {
+        edits.truncate(done);
+        // The first error is the one to report.
+        let _ = remove(&writer.scratch.on_disk(request.repo.root()));
+        problem
+    })
 }
 
 /// Whether the edit is the pull's to commit. Moving a file does not make a person's edits to it the pull's.
@@ -166,7 +180,7 @@ impl Writer<'_> {
                 .chain([(path, next)])
             {
                 self.receipts
-                    .note(path, self.pending.committed.content_id(path), next)?;
+                    .note(path, self.pending.committed(self.request.tree, path), next)?;
             }
         }
         if edit.change.change == FileChangeKind::Delete {

@@ -1,5 +1,7 @@
 //! The JSON view: the whole report, versioned. `docs/report.schema.json` describes it.
 
+use std::io::{self, BufWriter, Write};
+
 use serde::Serialize;
 
 use super::Report;
@@ -15,21 +17,51 @@ struct Document<'a> {
     report: &'a Report,
 }
 
-/// One document with a final line break, safe to print to a terminal or a CI log as it is.
+/// Writes one document and a line break, safe to print to a terminal or a CI log as it is.
+pub fn write_json(report: &Report, to: impl Write) -> io::Result<()> {
+    let mut safe = BufWriter::new(Escaping {
+        to,
+        text: Vec::new(),
+        last: ' ',
+    });
+    serde_json::to_writer_pretty(&mut safe, &Document { version: 1, report })?;
+    safe.write_all(b"\n")?;
+    safe.flush()
+}
+
 pub fn json(report: &Report) -> String {
-    let text = serde_json::to_string_pretty(&Document { version: 1, report })
-        .expect("a report has only string keys");
-    let mut safe = String::with_capacity(text.len() + 1);
-    for character in text.chars() {
-        // `##[` and `##vso[` are commands to CI runners. They occur only inside strings.
-        let command = character == '#' && safe.ends_with('#');
-        if command || (character != '\n' && is_unprintable(character)) {
-            safe.push_str(&format!("\\u{:04x}", u32::from(character)));
-        } else {
-            safe.push(character);
+    let mut bytes = Vec::new();
+    write_json(report, &mut bytes).expect("a report has only string keys");
+    String::from_utf8(bytes).expect("JSON is UTF-8")
+}
+
+/// Escapes what JSON need not. A large pull's report is never in memory as a whole.
+struct Escaping<W> {
+    to: W,
+    text: Vec<u8>,
+    last: char,
+}
+
+impl<W: Write> Write for Escaping<W> {
+    /// The serialiser and the buffer in between never split a character.
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.text.clear();
+        for character in str::from_utf8(bytes).map_err(io::Error::other)?.chars() {
+            // `##[` and `##vso[` are commands to CI runners. They occur only inside strings.
+            let command = character == '#' && self.last == '#';
+            if command || (character != '\n' && is_unprintable(character)) {
+                write!(self.text, "\\u{:04x}", u32::from(character))?;
+            } else {
+                self.text.extend(character.encode_utf8(&mut [0; 4]).bytes());
+            }
+            self.last = character;
         }
+        self.to.write_all(&self.text).map(|()| bytes.len())
     }
-    safe + "\n"
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.to.flush()
+    }
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ mod summary;
 mod terminal;
 mod text;
 
-pub use json::json;
+pub use json::{json, write_json};
 pub use markdown::{code as markdown_code, markdown};
 pub use model::*;
 pub use terminal::{StepLines, terminal};
