@@ -27,8 +27,8 @@ pub fn one_changed_file(table: &mut Table) {
         "10.0.3.0/24",
     );
     compare(table, &site, "Offline plan, a virtual network edited");
-    fs::remove_file(site.find("policyexemptions-waiver.json")).unwrap();
-    compare(table, &site, "Offline plan, an exemption deleted");
+    fs::remove_file(site.find("policyassignments-assign-0.json")).unwrap();
+    compare(table, &site, "Offline plan, a policy assignment deleted");
 }
 
 /// Measures the uncommitted change, and undoes it.

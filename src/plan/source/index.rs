@@ -55,7 +55,7 @@ enum Kind {
 pub struct Search {
     /// Also read files that are named like generated ones.
     pub everywhere: bool,
-    /// Compile a Bicep file if its sources hold all words of one of these.
+    /// Evaluate a Bicep file or a generated one if its text holds all words of one of these.
     words: BTreeSet<Vec<String>>,
 }
 
@@ -125,8 +125,12 @@ impl Source<'_> {
             .collect();
         units.retain(|unit| is_wanted(unit.path()) && !done.contains(unit));
         units.retain(|unit| {
-            !unit.files().any(is_bicep)
-                || self.text_of(unit).is_none_or(|text| search.matches(&text))
+            // Bicep and a pull spell every type out. A hand-written JSON template may compute one.
+            let is_pulled = |text: &str| unit.template.is_none() || text.contains("\"azops\"");
+            let may_matter =
+                |text: String| search.matches(&text) || !(unit.is_bicep() || is_pulled(&text));
+            !(unit.is_bicep() || layout::looks_generated(unit.path()))
+                || self.text_of(unit).is_none_or(may_matter)
         });
         self.prepare(&units);
         for unit in units {
