@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use futures::{StreamExt, stream};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -55,6 +56,8 @@ const MOST_SUBSCRIPTIONS: usize = 1000;
 /// Microsoft's own clients, `az graph` and `Search-AzGraph`, name no more in one request.
 const MOST_GROUPS: usize = 10;
 const MOST_PASSES: usize = 5;
+const PAGES_AT_ONCE: usize = 5;
+const TOO_LARGE: &str = "ResponsePayloadTooLarge";
 
 impl Client {
     /// Runs a query, and hands each page's new rows to `on_rows`. No row is handed over twice.
@@ -126,7 +129,11 @@ impl<'a> Pages<'a> {
                 let is_whole = token.is_none()
                     && page.token.is_none()
                     && page.total == Some(page.rows.len() as u64);
+                let is_long = pass == 0 && token.is_none() && page.rows.len() == LARGEST_PAGE;
                 on_rows(tally.admit(page.rows, page.total));
+                if is_long && !page.cut && self.read_ahead(tally, on_rows).await? {
+                    return Ok(true);
+                }
                 (token, cut) = (page.token, cut || page.cut);
                 // A later pass is only after the rows that the first one missed.
                 let may_stop = token.is_none() || pass > 0;
@@ -144,11 +151,41 @@ impl<'a> Pages<'a> {
         Ok(false)
     }
 
+    /// Asks for the pages after a full first one by their offsets, several at once: one at a time
+    /// would not use up the quota. Says whether that gave every row. If not, the tokens are followed.
+    async fn read_ahead(
+        &self,
+        tally: &mut Tally,
+        on_rows: &mut impl FnMut(Vec<Value>),
+    ) -> Result<bool, Error> {
+        let total = tally.total;
+        let offsets = (LARGEST_PAGE as u64..total.unwrap_or_default()).step_by(LARGEST_PAGE);
+        let mut pages = stream::iter(offsets)
+            .map(|offset| self.request(Some(("$skip", offset.into()))))
+            .buffer_unordered(PAGES_AT_ONCE);
+        while let Some(page) = pages.next().await {
+            let page = match page {
+                Err(error) if error.has_code(TOO_LARGE) => return Ok(false),
+                page => page?,
+            };
+            let rows = tally.admit(page.rows, page.total);
+            let is_in_step = !rows.is_empty() && page.total == total;
+            on_rows(rows);
+            if !is_in_step {
+                return Ok(false);
+            }
+        }
+        Ok(tally.is_complete())
+    }
+
     /// Azure refuses a page above 16 MiB instead of shortening it, so the size adapts.
     async fn read(&mut self, token: Option<&str>) -> Result<Page, Error> {
         loop {
-            match self.request(token).await {
-                Err(error) if error.has_code("ResponsePayloadTooLarge") && self.size > 1 => {
+            match self
+                .request(token.map(|token| ("$skipToken", token.into())))
+                .await
+            {
+                Err(error) if error.has_code(TOO_LARGE) && self.size > 1 => {
                     (self.size, self.streak) = (self.size / 2, 0);
                 }
                 page => {
@@ -162,16 +199,18 @@ impl<'a> Pages<'a> {
         }
     }
 
-    async fn request(&mut self, token: Option<&str>) -> Result<Page, Error> {
-        self.body["options"] = json!({ "resultFormat": "objectArray", "$top": self.size });
-        if let Some(token) = token {
-            self.body["options"]["$skipToken"] = token.into();
+    /// `start` is the option that says where a later page begins.
+    async fn request(&self, start: Option<(&str, Value)>) -> Result<Page, Error> {
+        let mut body = self.body.clone();
+        body["options"] = json!({ "resultFormat": "objectArray", "$top": self.size });
+        if let Some((option, value)) = start {
+            body["options"][option] = value;
         }
         let route = Route::new("/providers/Microsoft.ResourceGraph/resources", "2024-04-01");
         let transport = &self.client.transport;
         let mut request = transport
             .request(Method::POST, &route)?
-            .with_body(&self.body)
+            .with_body(&body)
             .expecting_body();
         request.cost = Cost::Graph;
         let mut reply = transport.send(&request).await?;

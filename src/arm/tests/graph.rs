@@ -85,6 +85,27 @@ async fn a_listing_that_does_not_add_up_is_called_incomplete() {
 }
 
 #[tokio::test]
+async fn a_long_listing_is_read_by_offsets_and_where_those_slip_by_tokens() {
+    const TOTAL: u64 = 3_500;
+    for (slip, by_token) in [(0, 0), (1, 1)] {
+        let server = Server::http(move |seen| {
+            let options = &seen.json()["options"];
+            let token = options["$skipToken"].as_str().map(|token| token.parse().unwrap());
+            let skip = options["$skip"].as_u64().map(|skip| skip + slip);
+            assert!(token.is_none() || skip.is_none());
+            let start = token.or(skip).unwrap_or(0);
+            let end = TOTAL.min(start + 1_000);
+            let rows: Vec<_> = (start..end).map(|n| json!({ "id": format!("{n},") })).collect();
+            ok(json!({ "totalRecords": TOTAL, "data": rows, "$skipToken": (end < TOTAL).then(|| end.to_string()) }))
+        })
+        .await;
+        let (ids, complete) = read(&server, 1).await.unwrap();
+        assert_eq!((ids.matches(',').count() as u64, complete), (TOTAL, true));
+        assert_eq!(server.seen().len(), 4 + 3 * by_token);
+    }
+}
+
+#[tokio::test]
 async fn a_token_that_loops_is_an_error() {
     let error = read(&Server::script(vec![page("a", 2, Some("t"))]).await, 1)
         .await

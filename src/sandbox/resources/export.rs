@@ -35,7 +35,7 @@ pub fn export(
     } else {
         wanted.len()
     };
-    if !(1..=MAX_RESOURCES).contains(&count) && !(everything && count == 0) {
+    if !((1..=MAX_RESOURCES).contains(&count) || everything && count == 0) {
         return Err(Failure::new(
             400,
             "ExportTemplateResourceCountInvalid",

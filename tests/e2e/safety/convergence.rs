@@ -10,19 +10,17 @@ const DEPLOYED: &str = "refs/azsync/deployed";
 /// Starts a push, and returns once Azure has been sent a deployment.
 fn start_push(repo: &Repo) -> Child {
     let mut command = repo.command(&["push", "--format", "json"]);
-    let push = command
+    let mut push = command
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
     let is_sent = || String::from_utf8_lossy(&repo.request_log()).contains("\"PUT\"");
-    for _ in 0..3000 {
-        if is_sent() {
-            return push;
-        }
+    while !is_sent() {
+        assert_eq!(push.try_wait().unwrap(), None, "no deployment was sent");
         std::thread::sleep(Duration::from_millis(20));
     }
-    panic!("no deployment was sent");
+    push
 }
 
 #[test]
