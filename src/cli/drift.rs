@@ -2,8 +2,7 @@
 
 use super::alone;
 use super::context::Context;
-use super::progress::Progress;
-use crate::diagnostic::Diagnostic;
+use super::pull::with_request;
 use crate::drift;
 use crate::id::Scope;
 use crate::plan::Source;
@@ -18,38 +17,23 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> Report {
-    attempt(args, context)
+    let options = Options {
+        dry_run: true,
+        lists_all: true,
+        scopes: args.scopes,
+        search_path: context.variables.get("PATH").cloned(),
+        ..Options::default()
+    };
+    let compare = async |request: &Request<'_>| {
+        let compiler = context.compiler();
+        let source =
+            Source::new(request.tree, request.settings, &compiler).in_cloud(context.cloud());
+        drift::run(request, &source).await
+    };
+    with_request(&options, context, compare)
         .await
         .unwrap_or_else(|diagnostics| Report {
             diagnostics,
             ..Report::new("drift", Body::Files { files: Vec::new() })
         })
-}
-
-async fn attempt(args: Args, context: &Context) -> Result<Report, Vec<Diagnostic>> {
-    let repo = context.repo().map_err(alone)?;
-    let tree = repo.working_tree().map_err(alone)?;
-    let (settings, warnings) = context.settings(&repo, &tree)?;
-    let client = context.client().await.map_err(alone)?;
-    let compiler = context.compiler();
-    let progress = Progress::new(context);
-    let request = Request {
-        repo: &repo,
-        ledger: &context.ledger(&repo),
-        tree: &tree,
-        settings: &settings,
-        client: &client,
-        options: &Options {
-            dry_run: true,
-            lists_all: true,
-            scopes: args.scopes,
-            search_path: context.variables.get("PATH").cloned(),
-            ..Options::default()
-        },
-        observer: &|event| progress.observe(event),
-        interrupt: &context.interrupt,
-    };
-    let mut report = drift::run(&request, &Source::new(&tree, &settings, &compiler)).await;
-    report.diagnostics.splice(..0, warnings);
-    Ok(report)
 }

@@ -36,7 +36,7 @@ pub async fn run(args: Args, context: &Context) -> Report {
         commit: args.commit,
         search_path: context.variables.get("PATH").cloned(),
     };
-    attempt(&options, context)
+    with_request(&options, context, async |request| pull::run(request).await)
         .await
         .unwrap_or_else(|diagnostics| Report {
             dry_run: options.dry_run,
@@ -45,9 +45,17 @@ pub async fn run(args: Args, context: &Context) -> Report {
         })
 }
 
-async fn attempt(options: &Options, context: &Context) -> Result<Report, Vec<Diagnostic>> {
+/// Opens the repository, signs in, and runs a pull or a drift check.
+pub async fn with_request(
+    options: &Options,
+    context: &Context,
+    run: impl AsyncFnOnce(&Request<'_>) -> Report,
+) -> Result<Report, Vec<Diagnostic>> {
     let repo = context.repo().map_err(alone)?;
-    let _lock = repo.lock().map_err(alone)?;
+    let _lock = (!options.dry_run)
+        .then(|| repo.lock())
+        .transpose()
+        .map_err(alone)?;
     let tree = repo.working_tree().map_err(alone)?;
     let (settings, warnings) = context.settings(&repo, &tree)?;
     let client = context.client().await.map_err(alone)?;
@@ -62,7 +70,7 @@ async fn attempt(options: &Options, context: &Context) -> Result<Report, Vec<Dia
         observer: &|event| progress.observe(event),
         interrupt: &context.interrupt,
     };
-    let mut report = pull::run(&request).await;
+    let mut report = run(&request).await;
     report.diagnostics.splice(..0, warnings);
     Ok(report)
 }

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::Context;
 use super::progress::Progress;
+use super::{Context, alone};
 use crate::diagnostic::Diagnostic;
 use crate::git::{Ledger, Range, RangeRequest, Repo, Tree};
 use crate::path::RepoPath;
@@ -60,11 +60,11 @@ async fn try_run(
     context: &Context,
     report: &mut Report,
 ) -> Result<(), Vec<Diagnostic>> {
-    let repo = context.repo().map_err(one)?;
+    let repo = context.repo().map_err(alone)?;
     let _lock = (!args.dry_run)
         .then(|| repo.lock())
         .transpose()
-        .map_err(one)?;
+        .map_err(alone)?;
     let ledger = context.ledger(&repo);
     let redeploys = args.all || !args.paths.is_empty();
     let wanted = RangeRequest {
@@ -77,7 +77,7 @@ async fn try_run(
     } else {
         repo.range(&ledger, &wanted)
     }
-    .map_err(one)?;
+    .map_err(alone)?;
     report.base = range
         .base
         .filter(|_| !redeploys)
@@ -89,7 +89,7 @@ async fn try_run(
     completes
         .map(|_| ledger.hold_base(range.base))
         .transpose()
-        .map_err(one)?;
+        .map_err(alone)?;
 
     let (settings, warnings) = context.settings(&repo, &range.head_tree)?;
     report.diagnostics.extend(warnings);
@@ -97,9 +97,9 @@ async fn try_run(
     let attempts = if redeploys || args.dry_run && args.base.is_some() {
         Vec::new()
     } else {
-        attempts(&repo, &ledger, &range).map_err(one)?
+        attempts(&repo, &ledger, &range).map_err(alone)?
     };
-    let paths = paths(args, context, &repo, &settings).map_err(one)?;
+    let paths = paths(args, context, &repo, &settings).map_err(alone)?;
 
     let compiler = context.compiler().offline(args.offline);
     let (base, head) = (
@@ -187,8 +187,4 @@ fn paths(
     named
         .chain(args.all.then(|| Ok(settings.state.clone())))
         .collect()
-}
-
-fn one(problem: impl Into<Diagnostic>) -> Vec<Diagnostic> {
-    vec![problem.into()]
 }
