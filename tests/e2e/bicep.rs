@@ -2,8 +2,6 @@
 
 use crate::support::*;
 
-const PLAN: &[&str] = &["push", "--dry-run", "--offline"];
-
 fn with_a_stand_in() -> Repo {
     let mut repo = Repo::pulled();
     repo.env("AZSYNC_BICEP", fixture("bicep-stand-in"));

@@ -28,10 +28,6 @@ fn add_table(hub: &Hub, name: &str) -> String {
         .commit()
 }
 
-fn table(name: &str) -> String {
-    id(SPARE_ID, ROUTE_TABLES, name)
-}
-
 fn role_assignment(name: &str) -> Value {
     let kind = "Microsoft.Authorization/roleAssignments";
     let role = id(
@@ -81,7 +77,7 @@ fn a_change_is_previewed_merged_retried_and_pulled() {
             "actions/runs/42",
         ],
     );
-    assert!(hub.repo.resource(&table("rt-one")).is_none() && hub.remote(DEPLOYED).is_empty());
+    assert!(hub.repo.resource(&table_id("rt-one")).is_none() && hub.remote(DEPLOYED).is_empty());
 
     // Both of its commits reach main in one push.
     hub.repo
@@ -90,7 +86,7 @@ fn a_change_is_previewed_merged_retried_and_pulled() {
     assert!(
         ["rt-one", "rt-two"]
             .iter()
-            .all(|name| hub.repo.resource(&table(name)).is_some())
+            .all(|name| hub.repo.resource(&table_id(name)).is_some())
     );
     assert_eq!(hub.remote(DEPLOYED), updated);
     assert_eq!(
@@ -108,7 +104,7 @@ fn a_change_is_previewed_merged_retried_and_pulled() {
 
     // The next merge fails. Its attempt is published, and the deployed ref stays.
     hub.repo
-        .sandbox_option("failing", json!([table("rt-three")]));
+        .sandbox_option("failing", json!([table_id("rt-three")]));
     let failing = add_table(&hub, "rt-three");
     let failed = hub.push().exits(1).says("rt-three.json,title=azsync");
     assert_eq!(failed.report()["steps"][0]["outcome"], "failed");
@@ -126,7 +122,7 @@ fn a_change_is_previewed_merged_retried_and_pulled() {
     assert!(
         ["rt-three", "rt-four"]
             .iter()
-            .all(|name| hub.repo.resource(&table(name)).is_some())
+            .all(|name| hub.repo.resource(&table_id(name)).is_some())
     );
     assert_eq!(hub.remote(DEPLOYED), last);
 

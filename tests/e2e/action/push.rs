@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::hub::{Hub, script};
 use super::server::REPOSITORY;
-use super::{DEPLOYED, add_table, table};
+use super::{DEPLOYED, add_table};
 use crate::support::*;
 
 #[test]
@@ -27,7 +27,7 @@ fn the_commit_before_the_first_run_survives_its_failure() {
     hub.repo
         .git(&["switch", "--quiet", "--force-create", "main"]);
     hub.push().exits(0);
-    assert!(hub.repo.resource(&table("rt-one")).is_some());
+    assert!(hub.repo.resource(&table_id("rt-one")).is_some());
 }
 
 #[test]
@@ -41,12 +41,12 @@ fn a_first_run_without_a_commit_before_it_asks_for_a_base() {
 
     hub.set("inputs.base", "HEAD").dispatch("push").exits(0);
     assert_eq!(hub.remote(DEPLOYED), hub.remote("refs/heads/main"));
-    assert!(hub.repo.resource(&table("rt-one")).is_none());
+    assert!(hub.repo.resource(&table_id("rt-one")).is_none());
 
     hub.set("inputs.path", &at(SPARE, "rt-one.json"))
         .dispatch("redeploy")
         .exits(0);
-    assert!(hub.repo.resource(&table("rt-one")).is_some());
+    assert!(hub.repo.resource(&table_id("rt-one")).is_some());
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn refs_that_cannot_be_fetched_or_published_fail_the_run() {
     add_table(&hub, "rt-two");
     let run = hub.push().exits(1).says("cannot fetch `refs/azsync/`");
     assert_eq!(run.outputs["has-changes"], "false");
-    assert!(hub.repo.resource(&table("rt-two")).is_none());
+    assert!(hub.repo.resource(&table_id("rt-two")).is_none());
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn a_first_run_in_a_shallow_checkout_loses_nothing() {
     hub.shallow = false;
     add_table(&hub, "rt-two");
     hub.push().exits(0);
-    assert!(hub.repo.resource(&table("rt-one")).is_some());
+    assert!(hub.repo.resource(&table_id("rt-one")).is_some());
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn a_first_commit_that_cannot_be_planned_is_deployed_with_the_next() {
     hub.repo.remove(at(SPARE, "broken.json")).commit();
     let run = hub.push().exits(0);
     assert_eq!(run.report()["base"], json!(null));
-    assert!(hub.repo.resource(&table("rt-one")).is_some());
+    assert!(hub.repo.resource(&table_id("rt-one")).is_some());
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn a_branch_that_arrives_with_a_history_needs_a_base_until_it_gets_one() {
     hub.push().exits(1).says("unknown-base");
 
     hub.set("inputs.base", &deployed).dispatch("push").exits(0);
-    assert!(hub.repo.resource(&table("rt-one")).is_some());
+    assert!(hub.repo.resource(&table_id("rt-one")).is_some());
 }
 
 #[test]

@@ -106,6 +106,17 @@ fn a_type_that_its_provider_does_not_list_is_named_and_gets_no_made_up_version()
 }
 
 #[test]
+fn a_resource_without_a_resource_group_is_named_and_the_pull_goes_on() {
+    let repo = Repo::pulled_in_full();
+    repo.put_resource(live(APPS_ID, route_table("stray")))
+        .setting("Core.SkipChildResource", false);
+    tag_in_azure(&repo, SPARE_ID, "new");
+    let run = repo.azsync(&["pull"]).succeeds();
+    assert_mentions(&run.diagnostic("not-exported")["message"], "stray");
+    assert_eq!(run.files(), [("modify", &*spare_marker())]);
+}
+
+#[test]
 fn locks_grants_and_exemptions_on_one_resource_say_which() {
     let repo = Repo::pulled_in_full();
     let scoped: Vec<_> = paths(&repo, "authorization_")
