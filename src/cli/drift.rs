@@ -1,6 +1,5 @@
 //! `azsync drift`: shows how Azure differs from the tree.
 
-use super::alone;
 use super::context::Context;
 use super::pull::with_request;
 use crate::drift;
