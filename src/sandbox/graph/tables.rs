@@ -11,7 +11,7 @@ use crate::id::{ResourceId, Scope};
 use crate::sandbox::clock::Time;
 use crate::sandbox::hierarchy::{self, Members};
 use crate::sandbox::providers;
-use crate::sandbox::resources::authorization;
+use crate::sandbox::resources::{self, authorization};
 use crate::sandbox::tenant::{self, Group, Object, ROLE_DEFINITIONS, Tenant};
 
 const COLUMNS: [&str; 17] = [
@@ -83,7 +83,16 @@ impl Table {
                 | "policyassignments"
                 | "policyexemptions",
             ) => Some(Self::Policy),
-            _ => crate::sandbox::resources::is_tracked(object).then_some(Self::Resources),
+            ("microsoft.authorization", _) => None,
+            _ if resources::is_tracked(object) => Some(Self::Resources),
+            ("microsoft.resources", _) => None,
+            // A few types have a location but no resource group.
+            _ => {
+                let base = object.id.base().and_then(|base| base.as_scope());
+                let is_located = matches!(base, Some(Scope::Subscription(_)))
+                    && object.body()["location"].is_string();
+                is_located.then_some(Self::Resources)
+            }
         }
     }
 }
