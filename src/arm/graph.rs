@@ -1,6 +1,7 @@
 //! Azure Resource Graph: bulk reads, paged by an offset into data that keeps changing.
 
 use std::collections::HashMap;
+use std::hash::BuildHasher;
 
 use futures::{StreamExt, stream};
 use reqwest::Method;
@@ -236,8 +237,9 @@ impl<'a> Pages<'a> {
 /// Counts the distinct rows read since Azure's total last changed.
 #[derive(Default)]
 struct Tally {
-    /// For each row handed over, the last round in which it was counted.
-    rounds: HashMap<String, u32>,
+    /// For each row handed over, the last round in which it was counted. The key is a hash of its
+    /// id, to save memory: a collision could only make the listing count as incomplete.
+    rounds: HashMap<u64, u32>,
     round: u32,
     total: Option<u64>,
     counted: u64,
@@ -255,6 +257,7 @@ impl Tally {
         }
         rows.retain(|row| {
             let key = text(row, "id").map_or_else(|| row.to_string(), str::to_lowercase);
+            let key = self.rounds.hasher().hash_one(key);
             let last_round = self.rounds.insert(key, self.round);
             self.counted += u64::from(last_round != Some(self.round));
             last_round.is_none()
