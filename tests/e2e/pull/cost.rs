@@ -2,6 +2,9 @@
 
 use super::*;
 
+#[path = "../../../benches/targets/tenant.rs"]
+mod generated;
+
 /// The sample tenant with that many more resource groups, each with three route tables.
 fn grown(groups: usize) -> Repo {
     let repo = Repo::new();
@@ -33,6 +36,19 @@ fn requests_grow_with_the_pages_and_the_changes_and_not_with_the_objects() {
     tag_in_azure(&large, &account_id(), "new");
     large.remove_resource(SPARE_ID);
     assert_eq!(cost(&large), unchanged + 2);
+}
+
+#[test]
+fn two_thousand_objects_in_twenty_subscriptions_take_at_most_forty_requests() {
+    let repo = Repo::new();
+    generated::write(&repo.tenant_file(), 2_000, &json!({ "logRequests": true }));
+    repo.write_json("settings.json", &generated::settings())
+        .commit();
+    for files in [2_001, 0] {
+        let run = repo.azsync(PULL).succeeds();
+        assert_eq!(run.files().len(), files);
+        assert!(run.requests.len() <= 40, "{}", run.requests.len());
+    }
 }
 
 #[test]
