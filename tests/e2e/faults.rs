@@ -1,10 +1,15 @@
 //! Pushes and pulls while a fifth of the requests fail. `AZSYNC_TEST_SEEDS` sets the number of runs.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::json;
 
 use crate::support::*;
+
+/// The requests that were refused or dropped, in all runs.
+static FAULTS: AtomicUsize = AtomicUsize::new(0);
 
 /// A pulled tenant, and a commit that creates, changes and deletes.
 fn scenario() -> Repo {
@@ -58,6 +63,8 @@ fn converges(repo: &Repo, seed: u64, command: &[&str], check: impl Fn(&Run)) -> 
         .azsync(command);
     repo.sandbox_option("faults", json!(null));
     check(&run);
+    let is_fault = |request: &&Request| matches!(request.status, Some(0 | 401 | 429 | 500 | 503));
+    FAULTS.fetch_add(run.requests.iter().filter(is_fault).count(), Relaxed);
     if run.code == Some(0) {
         return true;
     }
@@ -117,7 +124,12 @@ fn each_run_reaches_the_result_without_faults_or_fails_clearly_and_a_rerun_reach
                 .sum::<usize>()
         });
     }
-    println!("{reruns} of {} commands needed a rerun", 2 * count);
+    let faults = FAULTS.load(Relaxed);
+    assert!(faults as u64 > count, "only {faults} requests failed");
+    println!(
+        "{faults} requests were refused or dropped; {reruns} of {} commands needed a rerun",
+        2 * count
+    );
 }
 
 #[test]
