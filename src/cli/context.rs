@@ -15,7 +15,7 @@ use crate::diagnostic::Diagnostic;
 use crate::git::{Ledger, Repo, Tree};
 use crate::path::RepoPath;
 use crate::settings::{Settings, Source};
-use crate::{arm, bicep, sandbox};
+use crate::{arm, bicep, plan, sandbox};
 
 pub struct Context {
     /// Where the command runs. Absolute, as are the other paths.
@@ -94,11 +94,17 @@ impl Context {
         Settings::load(&source, tree)
     }
 
-    /// The name of the Azure cloud; none if the variables name no cloud, which the client reports.
-    pub fn cloud(&self) -> Option<&'static str> {
+    /// A tree as the planner reads it, in the cloud that the variables name. The client reports an unknown one.
+    pub fn source<'a>(
+        &self,
+        tree: &'a Tree,
+        settings: &'a Settings,
+        compiler: &'a bicep::Compiler,
+    ) -> plan::Source<'a> {
         let none = BTreeMap::new();
         let variables = self.sandbox.as_ref().map_or(&self.variables, |_| &none);
-        arm::Config::cloud_name(variables).ok()
+        plan::Source::new(tree, settings, compiler)
+            .in_cloud(arm::Config::cloud_name(variables).ok())
     }
 
     pub fn compiler(&self) -> bicep::Compiler {

@@ -4,7 +4,6 @@ use super::context::Context;
 use super::pull::with_request;
 use crate::drift;
 use crate::id::Scope;
-use crate::plan::Source;
 use crate::pull::{Options, Request};
 use crate::report::{Body, Report};
 
@@ -25,8 +24,7 @@ pub async fn run(args: Args, context: &Context) -> Report {
     };
     let compare = async |request: &Request<'_>| {
         let compiler = context.compiler();
-        let source =
-            Source::new(request.tree, request.settings, &compiler).in_cloud(context.cloud());
+        let source = context.source(request.tree, request.settings, &compiler);
         drift::run(request, &source).await
     };
     with_request(&options, context, compare)

@@ -10,7 +10,7 @@ use crate::diagnostic::Diagnostic;
 use crate::git::{self, Tree};
 use crate::id::Scope;
 use crate::path::RepoPath;
-use crate::plan::{Loaded, Source, is_bicep};
+use crate::plan::{Loaded, is_bicep};
 use crate::report::{Body, Expanded, Report};
 use crate::template::{Presence, Resource};
 use crate::{bicep, json, layout};
@@ -66,8 +66,8 @@ fn load(
     let directory = git::relative_to(&root, &context.directory).unwrap_or_default();
     let (settings, found) = context.settings_at(&root, directory, &tree)?;
     warnings.extend(found);
-    Source::new(&tree, &settings, &context.compiler())
-        .in_cloud(context.cloud())
+    context
+        .source(&tree, &settings, &context.compiler())
         .load_named(&file, parameters.as_ref(), args.scope)
 }
 

@@ -7,7 +7,7 @@ use super::{Context, alone};
 use crate::diagnostic::Diagnostic;
 use crate::git::{Ledger, Range, RangeRequest, Repo, Tree};
 use crate::path::RepoPath;
-use crate::plan::{Request, Source, Wanted};
+use crate::plan::{Request, Wanted};
 use crate::push::{self, Mode, Push};
 use crate::report::{Body, Report};
 use crate::settings::Settings;
@@ -103,12 +103,12 @@ async fn try_run(
 
     let compiler = context.compiler().offline(args.offline);
     let (base, head) = (
-        Source::new(&range.base_tree, &base_settings, &compiler).in_cloud(context.cloud()),
-        Source::new(&range.head_tree, &settings, &compiler).in_cloud(context.cloud()),
+        context.source(&range.base_tree, &base_settings, &compiler),
+        context.source(&range.head_tree, &settings, &compiler),
     );
     let attempts: Vec<_> = attempts
         .iter()
-        .map(|tree| Source::new(tree, &settings, &compiler).in_cloud(context.cloud()))
+        .map(|tree| context.source(tree, &settings, &compiler))
         .collect();
     let progress = Progress::new(context);
     let push = Push {
