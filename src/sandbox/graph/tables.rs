@@ -83,10 +83,9 @@ impl Table {
                 | "policyassignments"
                 | "policyexemptions",
             ) => Some(Self::Policy),
-            ("microsoft.authorization", _) => None,
             _ if resources::is_tracked(object) => Some(Self::Resources),
-            ("microsoft.resources", _) => None,
-            // A few types have a location but no resource group.
+            ("microsoft.authorization" | "microsoft.resources", _) => None,
+            // A few types have a location but no resource group. No recording shows that they are listed.
             _ => {
                 let base = object.id.base().and_then(|base| base.as_scope());
                 let is_located = matches!(base, Some(Scope::Subscription(_)))
