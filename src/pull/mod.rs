@@ -49,7 +49,7 @@ use crate::tenant;
 /// How many reads wait for the client at a time. It decides how many of them are sent.
 const IN_FLIGHT: usize = 64;
 
-/// What a pull works with. The caller holds the repository's lock, from before it listed `tree`.
+/// What a pull works with. Unless it is a dry run, the caller holds the repository's lock, from before it listed `tree`.
 pub struct Request<'a> {
     pub repo: &'a Repo,
     pub ledger: &'a Ledger,
