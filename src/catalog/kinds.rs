@@ -6,6 +6,7 @@ use crate::id::ResourceId;
 use crate::json;
 
 pub const DEPLOYMENT: &str = "Microsoft.Resources/deployments";
+pub const DIAGNOSTIC_SETTING: &str = "Microsoft.Insights/diagnosticSettings";
 pub const LOCK: &str = "Microsoft.Authorization/locks";
 pub const MANAGEMENT_GROUP: &str = "Microsoft.Management/managementGroups";
 pub const POLICY_ASSIGNMENT: &str = "Microsoft.Authorization/policyAssignments";
@@ -62,7 +63,10 @@ pub fn deletion_rank(id: &ResourceId) -> usize {
 
 /// A version of the API that every cloud serves, for the types that azsync reads by itself.
 pub fn api_version(resource_type: &str) -> Option<&'static str> {
-    const VERSIONS: [(&str, &str); 11] = [
+    const VERSIONS: [(&str, &str); 12] = [
+        // The newest stable version is of 2016, and knows only the name `service`.
+        // <https://github.com/Azure/azure-rest-api-specs/issues/16697>
+        (DIAGNOSTIC_SETTING, "2021-05-01-preview"),
         (LOCK, "2016-09-01"),
         (MANAGEMENT_GROUP, "2023-04-01"),
         (POLICY_ASSIGNMENT, "2023-04-01"),

@@ -168,6 +168,7 @@ impl State {
                 self.running.insert(step.id, now);
                 String::new()
             }
+            Event::Waiting { .. } => String::new(),
             Event::StepFinished(step) => {
                 self.running.remove(&step.id);
                 self.finished += 1;

@@ -28,6 +28,8 @@ pub enum Code {
     BicepVariable,
     /// Another azsync is writing in this repository.
     Busy,
+    /// The push overwrites a change that was made in Azure.
+    ChangedInAzure,
     /// A redeployment kept live children that no file declares.
     ChildrenKept,
     /// Only Azure knows a parent's name, so its children cannot be kept.
@@ -142,6 +144,8 @@ pub enum Code {
     LocalEndpoint,
     /// Some paths are too long for git on Windows.
     LongPaths,
+    /// A deployment may remove data that Azure does not return.
+    MayLoseData,
     /// A parameter file is named like a template.
     MisnamedParameters,
     /// A file does not exist.
@@ -168,6 +172,8 @@ pub enum Code {
     NoCommits,
     /// Azure's change history could not be read.
     NoHistory,
+    /// The tenant has no licence for eligible roles, so it has none.
+    NoPimLicence,
     /// The command does not run in a git repository.
     NoRepository,
     /// A file's folder is no scope.
@@ -204,6 +210,8 @@ pub enum Code {
     NothingToRegister,
     /// The identity can see no management group or subscription.
     NothingVisible,
+    /// A grant points at an identity that was replaced.
+    OrphanedGrant,
     /// A parameter file's template was removed.
     OrphanedParameters,
     /// A `.bicepparam` file names another template than it is deployed with.
@@ -220,6 +228,10 @@ pub enum Code {
     PartialClone,
     /// Only Azure knows whether or what a resource deploys.
     PartlyKnown,
+    /// Writing a virtual network removed a peering, which could not be put back.
+    PeeringLost,
+    /// Writing a virtual network removed a peering, which was put back.
+    PeeringRestored,
     /// A subscription or group is not moved, as the change does not edit its place.
     PlaceKept,
     /// The push would or may delete what `Azsync.Protect` lists.
@@ -236,6 +248,8 @@ pub enum Code {
     RedeploymentDeletes,
     /// A feature or provider could not be registered.
     RegistrationFailed,
+    /// A provider is not yet registered in every region.
+    RegistrationPending,
     /// Another sandbox has the tenant file open.
     SandboxBusy,
     /// The sandbox crashed.

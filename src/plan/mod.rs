@@ -6,6 +6,7 @@
 mod before;
 mod change;
 mod copies;
+mod created;
 mod deletion;
 mod deployments;
 mod desired;
@@ -31,6 +32,7 @@ use std::rc::Rc;
 
 use before::Before;
 pub use change::{Action, Cause, Change, ListFate, Prediction, StackFate, Target};
+pub use created::*;
 use desired::Desired;
 use explanations::Explanations;
 pub use live::{Live, add_contents, add_live_state};

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::inline::{self, ListGuard, UnnamedParent};
 use super::places::Place;
-use super::{Action, Cause, Change};
+use super::{Action, Cause, Change, Created};
 use crate::arm::Deployment;
 use crate::catalog;
 use crate::diagnostic::Diagnostic;
@@ -79,14 +79,6 @@ pub struct Deploy {
     pub created: BTreeSet<Created>,
     /// An earlier step declares its scope or something it refers to.
     pub builds_on_others: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Created {
-    ManagementGroup(Name),
-    /// Of a policy, a set or a role.
-    Definition(Name),
-    Principal,
 }
 
 pub struct Deletion {

@@ -54,6 +54,11 @@ pub async fn run(
     problems: &mut Vec<Diagnostic>,
 ) -> Vec<StepResult> {
     let mut schedule = Schedule::new(steps.iter().map(|step| &step.after[..]).collect());
+    let run = execute::Run {
+        client,
+        steps,
+        observer: push.observer,
+    };
     let mut running = FuturesUnordered::new();
     loop {
         while running.len() < push.jobs
@@ -63,7 +68,7 @@ pub async fn run(
             let step = &steps[id - 1];
             (push.observer)(Event::StepStarted(&step.into()));
             let started = Instant::now();
-            running.push(async move { (id, execute::step(client, step).await, started.elapsed()) });
+            running.push(async move { (id, execute::step(run, step).await, started.elapsed()) });
         }
         let Some(Some((id, done, took))) = push.interrupt.run_until_cancelled(running.next()).await
         else {
@@ -72,6 +77,7 @@ pub async fn run(
         let Done {
             resources,
             diagnostics,
+            ..
         } = done;
         let outcome = if diagnostics.iter().any(Diagnostic::is_error) {
             Outcome::Failed

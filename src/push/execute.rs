@@ -1,5 +1,6 @@
 //! One step's requests to Azure.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
@@ -12,6 +13,7 @@ use crate::catalog;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::{Name, ResourceId, Scope};
 use crate::plan::{Created, Deletion, Deploy, Registration, Step, Work};
+use crate::report::Observer;
 
 /// How long Azure may take to know everywhere what this push created.
 const REPLICATION: Duration = Duration::from_secs(10 * 60);
@@ -21,10 +23,21 @@ const REPLICATION: Duration = Duration::from_secs(10 * 60);
 pub struct Done {
     /// What Azure says it wrote.
     pub resources: Vec<ResourceId>,
+    /// What Azure held afterwards, for each resource that could be read back.
+    pub read_back: BTreeMap<ResourceId, Value>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
-pub async fn step(client: &Client, step: &Step) -> Done {
+/// The push that a step belongs to.
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub client: &'a Client,
+    pub steps: &'a [Step],
+    pub observer: Observer<'a>,
+}
+
+pub async fn step(run: Run<'_>, step: &Step) -> Done {
+    let client = run.client;
     let result = match &step.work {
         Work::Deploy(work) => deploy(client, work).await,
         Work::Delete(deletion) => delete(client, deletion).await.map(|()| Done::default()),
@@ -36,19 +49,17 @@ pub async fn step(client: &Client, step: &Step) -> Done {
             create_subscription(client, alias, properties).await
         }
     };
-    let Done {
-        resources,
-        diagnostics,
-    } = result.unwrap_or_else(|problem| Done {
+    let done = result.unwrap_or_else(|problem| Done {
         diagnostics: vec![problem],
         ..Done::default()
     });
     Done {
-        resources,
-        diagnostics: diagnostics
+        diagnostics: done
+            .diagnostics
             .into_iter()
             .map(|diagnostic| diagnostic.in_file(step.file()))
             .collect(),
+        ..done
     }
 }
 
@@ -89,9 +100,10 @@ async fn deploy(client: &Client, deploy: &Deploy) -> Result<Done, Diagnostic> {
             format!("`{}` failed at `{}`", deployment.name, deployment.scope),
         )
     })?;
-    let diagnostics = verify::read_back(client, deploy, &deployed.resources).await;
+    let (read_back, diagnostics) = verify::read_back(client, deploy, &deployed.resources).await;
     Ok(Done {
         resources: deployed.resources,
+        read_back,
         diagnostics,
     })
 }

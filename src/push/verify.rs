@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::future::join_all;
+use serde_json::Value;
 
 use crate::arm::Client;
 use crate::diagnostic::{Code, Diagnostic};
@@ -16,14 +17,14 @@ use crate::{catalog, diff};
 /// How long a new resource may take to show, reads aside.
 const PATIENCE: Duration = Duration::from_secs(25);
 
-/// An error for each resource that is missing, and a warning for each that cannot be read or differs.
+/// The bodies that Azure now holds. With them come an error for each resource that is missing, and a warning for each that cannot be read or differs.
 ///
 /// `reported` are the ids that Azure lists for the deployment: they stand in for those unknown offline.
 pub async fn read_back(
     client: &Client,
     deploy: &Deploy,
     reported: &[ResourceId],
-) -> Vec<Diagnostic> {
+) -> (BTreeMap<ResourceId, Value>, Vec<Diagnostic>) {
     let loaded = &deploy.loaded;
     let reported = reported
         .iter()
@@ -38,23 +39,28 @@ pub async fn read_back(
         .chain(declared)
         .filter(|(id, _)| !catalog::is_operation(id))
         .collect();
-    join_all(
-        expected
-            .into_iter()
-            .map(|(id, resource)| check(client, id, resource, deploy.sends_as_written(id))),
-    )
-    .await
-    .into_iter()
-    .flatten()
-    .collect()
+    let reads = expected
+        .iter()
+        .map(|(id, resource)| find(client, id, *resource));
+    let (mut bodies, mut problems) = (BTreeMap::new(), Vec::new());
+    for ((&id, resource), found) in expected.iter().zip(join_all(reads).await) {
+        match found {
+            Ok(live) => {
+                let sent = resource.filter(|_| deploy.sends_as_written(id));
+                problems.extend(sent.and_then(|sent| compare(id, sent, &live)));
+                bodies.insert(id.clone(), live);
+            }
+            Err(problem) => problems.push(problem),
+        }
+    }
+    (bodies, problems)
 }
 
-async fn check(
+async fn find(
     client: &Client,
     id: &ResourceId,
     declared: Option<&Resource>,
-    is_sent_as_written: bool,
-) -> Option<Diagnostic> {
+) -> Result<Value, Diagnostic> {
     let pauses = ExponentialBuilder::new()
         .with_min_delay(Duration::from_millis(250))
         .with_max_delay(Duration::from_secs(3));
@@ -62,7 +68,7 @@ async fn check(
         .without_max_times()
         .with_total_delay(Some(PATIENCE))
         .build();
-    let live = loop {
+    loop {
         match client
             .read(
                 id,
@@ -70,7 +76,7 @@ async fn check(
             )
             .await
         {
-            Ok(Some(live)) => break live,
+            Ok(Some(live)) => return Ok(live),
             Ok(None) => match pauses.next() {
                 Some(pause) => tokio::time::sleep(pause).await,
                 None => {
@@ -78,7 +84,7 @@ async fn check(
                         Code::NotDeployed,
                         format!("Azure reported success, but `{id}` is not there"),
                     );
-                    return Some(problem.with_hint("look for a policy or process that removes it, then run `azsync push` again"));
+                    return Err(problem.with_hint("look for a policy or process that removes it, then run `azsync push` again"));
                 }
             },
             Err(error) => {
@@ -86,16 +92,15 @@ async fn check(
                     Code::NotVerified,
                     format!("`{id}` was deployed, but cannot be read back"),
                 );
-                return Some(unread.with_severity(crate::diagnostic::Severity::Warning));
+                return Err(unread.with_severity(crate::diagnostic::Severity::Warning));
             }
         }
-    };
+    }
+}
+
+fn compare(id: &ResourceId, sent: &Resource, live: &Value) -> Option<Diagnostic> {
     // Azure does not return what is write-only, so only a value that it has counts.
-    let mut differing = diff::unmet(
-        &id.resource_type(),
-        &declared.filter(|_| is_sent_as_written)?.body,
-        &live,
-    );
+    let mut differing = diff::unmet(&id.resource_type(), &sent.body, live);
     differing.retain(|property| property.after.is_some());
     let paths: Vec<_> = differing
         .iter()

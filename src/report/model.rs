@@ -296,6 +296,11 @@ pub enum Event<'a> {
     /// A real push is about to run the steps of this report.
     Pushing(&'a Report),
     StepStarted(&'a Step),
+    /// A running step waits for Azure to catch up or, with no reason, no longer does.
+    Waiting {
+        step: StepId,
+        reason: Option<&'a str>,
+    },
     /// The step has its outcome. Blocked steps finish without having started.
     StepFinished(&'a Step),
     /// Ctrl-C: nothing new starts.

@@ -21,6 +21,13 @@ pub struct Options {
     pub unreadable: Ids,
     pub hidden: Ids,
     pub no_management_groups: bool,
+    /// The list of management groups is empty, although each can be read.
+    pub empty_group_list: bool,
+    pub no_pim_licence: bool,
+    /// Resource Graph is as limited as it has been reported to be outside the public cloud.
+    pub sovereign_graph: bool,
+    /// Resource Graph keeps an exemption after the resource that it sat on is deleted.
+    pub graph_keeps_exemptions: bool,
     pub failing: Ids,
     pub phantom: Ids,
     pub faults: Option<FaultOptions>,

@@ -13,6 +13,7 @@ mod faults;
 mod history;
 mod imports;
 mod init;
+mod live;
 mod output;
 mod owners;
 #[cfg(unix)]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    Writer, authorization, check_surroundings, inline, not_found, protection, read, write,
+    Writer, authorization, check_surroundings, inline, not_found, protection, read, refusals, write,
 };
 use crate::id::{ResourceId, Scope};
 use crate::sandbox::graph::history;
@@ -115,6 +115,7 @@ fn check(tenant: &Tenant, id: &ResourceId, writer: Writer) -> Result<Option<Valu
         Some(Scope::ManagementGroup(_)) => hierarchy::check_group_is_empty(tenant, id)?,
         Some(Scope::Tenant | Scope::ResourceGroup { .. }) | None => {}
     }
+    refusals::check_deletion(id, &body)?;
     protection::check_deletable(tenant, id, writer)?;
     authorization::check_unused(tenant, id)?;
     if tenant.options.failing.contains(id.key()) {

@@ -7,6 +7,7 @@ mod export;
 mod inline;
 mod protection;
 pub mod read_only;
+mod refusals;
 mod write;
 
 use serde_json::{Map, Value, json};

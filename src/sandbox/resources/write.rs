@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Writer, authorization, check_surroundings, eligibility, find, inline, members, protection,
-    read, read_only, region,
+    read, read_only, refusals, region,
 };
 use crate::id::ResourceId;
 use crate::json;
@@ -198,6 +198,7 @@ fn put_resource(
 ) -> Result<(), Failure> {
     let previous = read(tenant, id);
     check_location(id, &body, previous.as_ref())?;
+    refusals::check_write(tenant, id, &body, previous.as_ref(), call)?;
     authorization::check(tenant, id, &body, previous.as_ref(), call)?;
     inline::keep_omitted(id, api_version, &mut body, previous.as_ref());
     read_only::stamp(tenant, id, &mut body, previous.as_ref(), call);

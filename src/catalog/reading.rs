@@ -1,0 +1,1 @@
+//! Which types Azure does not return after a write.

@@ -1,0 +1,1 @@
+//! Drift is neither noisy nor silent.

@@ -1,0 +1,1 @@
+//! No commit jams the pushes after it.

@@ -1,0 +1,1 @@
+//! A push waits for Azure to agree with itself.

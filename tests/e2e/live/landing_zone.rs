@@ -1,0 +1,1 @@
+//! Microsoft's landing zone, pushed unedited into an empty tenant.

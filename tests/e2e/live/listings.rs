@@ -1,0 +1,1 @@
+//! A pull does not take Azure's listings for the whole truth.

@@ -1,0 +1,1 @@
+//! The result of a push is what happened in Azure.
