@@ -23,6 +23,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
 use tokio_util::sync::CancellationToken;
@@ -39,6 +40,9 @@ use crate::report::{Body, CommandName, Report};
 
 /// The sandbox evaluates templates on the worker thread, which takes as much stack as on the main one.
 const WORKER_STACK: usize = 16 << 20;
+
+/// How long the exit waits for work that cannot be cancelled, such as the lookup of a host name.
+const SHUTDOWN: Duration = Duration::from_secs(1);
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
@@ -94,7 +98,9 @@ fn start(cli: Cli) -> Exit {
     let report = match runtime {
         Ok(runtime) => {
             let report = runtime.block_on(execute(cli.command, &context));
-            runtime.shutdown_background();
+            // This joins the runtime's threads. To detach them as they end can crash in glibc:
+            // <https://sourceware.org/bugzilla/show_bug.cgi?id=19951>
+            runtime.shutdown_timeout(SHUTDOWN);
             report
         }
         Err(error) => {

@@ -6,10 +6,10 @@ use super::progress::Progress;
 use super::{Context, alone};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::git::Tree;
-use crate::history::{FirstRun, Head, Ledger, Range, RangeRequest};
+use crate::history::{Attempt, FirstRun, Head, Ledger, Range, RangeRequest};
 use crate::model::Model;
 use crate::plan::{Facts, Inputs, Wanted};
-use crate::push::{self, Mode, Push};
+use crate::push::{self, Deployed, Mode, Push};
 use crate::report::{Body, CommandName, Report};
 use crate::settings::Settings;
 
@@ -153,15 +153,7 @@ impl Run<'_> {
             .extend(range.warnings(self.model.settings));
         let base_settings = self.base_settings(range.base_tree(), report);
         let attempts = range.to_make_up_for(self.ledger, &wanted)?;
-        let attempts: Vec<_> = attempts
-            .iter()
-            .map(|attempt| {
-                (
-                    attempt,
-                    self.model.of_tree(&attempt.tree, self.model.settings),
-                )
-            })
-            .collect();
+        let attempts = self.with_models(&attempts);
         let after_reverts = range
             .after_reverts()
             .map(|tree| self.model.of_tree(tree, &base_settings));
@@ -197,6 +189,23 @@ impl Run<'_> {
         report
             .diagnostics
             .extend(endpoint.map(|endpoint| rehearsal_warning(endpoint, self.ledger)));
+        // A redeployment, and a push from a base of the user's choice, do not start from what Azure was sent.
+        let is_recorded = self.ledger.deployed()?.is_some();
+        let starts_elsewhere = args.base.is_some() || matches!(wanted, Wanted::Redeploy { .. });
+        let last_push = (is_recorded && starts_elsewhere && !args.offline)
+            .then(|| self.last_push())
+            .flatten();
+        let last_push = last_push.as_ref().map(|(range, attempts)| {
+            (
+                self.model.of_tree(range.base_tree(), self.model.settings),
+                self.with_models(attempts),
+            )
+        });
+        let (deployed_base, attempts) = match (&last_push, wanted) {
+            (Some((base, attempts)), _) => (base, &attempts[..]),
+            (None, Wanted::Changes { attempts, .. }) => (base, attempts),
+            (None, Wanted::Redeploy { .. }) => (base, &[][..]),
+        };
         let progress = Progress::new(context);
         let push = Push {
             inputs: Inputs {
@@ -207,6 +216,11 @@ impl Run<'_> {
                 stale: &self.ledger.stale_files()?,
                 facts: &Facts::default(),
             },
+            deployed: Deployed {
+                base: deployed_base,
+                attempts,
+                is_recorded,
+            },
             mode,
             ledger: self.ledger,
             jobs: context.jobs.unwrap_or(DEFAULT_JOBS),
@@ -215,6 +229,25 @@ impl Run<'_> {
         };
         push::run(&push, context.client(), report).await;
         Ok(())
+    }
+
+    /// The range from the deployed commit, and the attempts since. None if this clone lacks them.
+    fn last_push(&self) -> Option<(Range, Vec<Attempt>)> {
+        let wanted = RangeRequest {
+            dry_run: true,
+            ..RangeRequest::default()
+        };
+        let range = Range::find(self.ledger, self.head, &wanted).ok()?;
+        let attempts = range.to_make_up_for(self.ledger, &wanted).ok()?;
+        Some((range, attempts))
+    }
+
+    fn with_models<'m>(&'m self, attempts: &'m [Attempt]) -> Vec<(&'m Attempt, Model<'m>)> {
+        let model = |attempt: &'m Attempt| self.model.of_tree(&attempt.tree, self.model.settings);
+        attempts
+            .iter()
+            .map(|attempt| (attempt, model(attempt)))
+            .collect()
     }
 
     /// The base is read by its own settings, which may name another state folder or protect more.

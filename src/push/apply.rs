@@ -7,11 +7,14 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
 use super::Push;
-use super::execute::{self, Done};
+use super::execute::{self, Done, Run};
+use super::peerings::Peerings;
+use super::result::Observed;
+use super::snapshot::Snapshot;
 use crate::arm::Client;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::ResourceId;
-use crate::plan::{Step, StepId};
+use crate::plan::{Change, Step, StepId};
 use crate::report::{self, Event, Outcome};
 
 /// What became of one step.
@@ -24,6 +27,8 @@ pub struct StepResult {
     pub seconds: Option<u64>,
     /// The ids that Azure says it wrote.
     pub reported: Vec<ResourceId>,
+    /// What a deployment did, where Azure was asked.
+    pub changes: Option<Vec<Change>>,
 }
 
 impl StepResult {
@@ -33,11 +38,28 @@ impl StepResult {
         blocked_by: Vec::new(),
         seconds: None,
         reported: Vec::new(),
+        changes: None,
     };
+
+    /// The changes that a deployment is known or taken to have made.
+    pub fn made(&self) -> Vec<Change> {
+        let is_made = |change: &&Change| {
+            self.outcome == Outcome::Succeeded
+                || change.cause == Some(super::result::temp("this happened before the step failed"))
+        };
+        self.changes
+            .iter()
+            .flatten()
+            .filter(is_made)
+            .cloned()
+            .collect()
+    }
 
     /// The step as a report shows it.
     pub fn show(&self, step: &Step) -> report::Step {
+        let changes = self.changes.as_ref().unwrap_or(&step.changes);
         report::Step {
+            changes: changes.iter().map(Into::into).collect(),
             outcome: self.outcome,
             blocked_by: self.blocked_by.clone(),
             seconds: self.seconds,
@@ -46,15 +68,16 @@ impl StepResult {
     }
 }
 
-/// Runs the steps, and returns the result of each. What went wrong is added to `problems`.
+/// Runs the steps, and returns the result of each. `live` follows what they do, and what went wrong is added to `problems`.
 pub async fn run(
     push: &Push<'_>,
     client: &Client,
     steps: &[Step],
+    live: &mut Snapshot,
     problems: &mut Vec<Diagnostic>,
 ) -> Vec<StepResult> {
     let mut schedule = Schedule::new(steps.iter().map(|step| &step.after[..]).collect());
-    let run = execute::Run {
+    let run = Run {
         client,
         steps,
         observer: push.observer,
@@ -68,25 +91,32 @@ pub async fn run(
             let step = &steps[id - 1];
             (push.observer)(Event::StepStarted(&step.into()));
             let started = Instant::now();
-            running.push(async move { (id, execute::step(run, step).await, started.elapsed()) });
+            running.push(async move { (id, carry_out(run, step).await, started.elapsed()) });
         }
-        let Some(Some((id, done, took))) = push.interrupt.run_until_cancelled(running.next()).await
+        let Some(Some((id, (done, after), took))) =
+            push.interrupt.run_until_cancelled(running.next()).await
         else {
             break;
         };
-        let Done {
-            resources,
-            diagnostics,
-            ..
-        } = done;
-        let outcome = if diagnostics.iter().any(Diagnostic::is_error) {
+        let (step, result) = (&steps[id - 1], &mut schedule.results[id - 1]);
+        let outcome = if done.diagnostics.iter().any(Diagnostic::is_error) {
             Outcome::Failed
         } else {
             Outcome::Succeeded
         };
-        schedule.results[id - 1].reported = resources;
-        problems.extend(diagnostics);
-        schedule.results[id - 1].seconds = Some(took.as_secs());
+        let observed = Observed {
+            before: live,
+            after: &after,
+            reported: &done.resources,
+        };
+        result.changes = step.deploy().map(|deploy| match outcome {
+            Outcome::Succeeded => observed.changes(step, deploy),
+            _ => observed.changes_after_failure(step, deploy),
+        });
+        result.reported = done.resources;
+        live.update(&step.resources, after);
+        problems.extend(done.diagnostics);
+        result.seconds = Some(took.as_secs());
         for finished in schedule.finish(id, outcome) {
             (push.observer)(Event::StepFinished(
                 &schedule.results[finished - 1].show(&steps[finished - 1]),
@@ -105,6 +135,34 @@ pub async fn run(
         schedule.results[id - 1] = StepResult::NOT_STARTED;
     }
     schedule.results
+}
+
+/// Runs one step. With its outcome comes what Azure holds for its resources afterwards.
+async fn carry_out(run: Run<'_>, step: &Step) -> (Done, Snapshot) {
+    let mut after = Snapshot::default();
+    let Some(deploy) = step.deploy() else {
+        let done = execute::step(run, step).await;
+        if !done.diagnostics.iter().any(Diagnostic::is_error) {
+            step.deleted().for_each(|id| after.set(id, None));
+        }
+        return (done, after);
+    };
+    let (mut done, problems) = match Peerings::note(run.client, step, deploy).await {
+        Ok(peerings) => {
+            let done = execute::step(run, step).await;
+            (done, peerings.restore(run.client).await)
+        }
+        Err(unread) => (Done::default(), vec![unread]),
+    };
+    done.diagnostics.extend(
+        problems
+            .into_iter()
+            .map(|problem| problem.in_file(step.file())),
+    );
+    after.extend(std::mem::take(&mut done.read_back));
+    // The result says so of each resource that cannot be read.
+    after.complete(run.client, [deploy]).await;
+    (done, after)
 }
 
 fn left_running(step: &Step) -> Diagnostic {

@@ -4,20 +4,30 @@ mod apply;
 mod contents;
 mod execute;
 mod facts;
+mod identities;
+mod overwrites;
+mod peerings;
 mod preview;
 mod record;
+mod result;
+mod sent;
+mod snapshot;
 mod verify;
 
 use futures::future::try_join_all;
 use tokio_util::sync::CancellationToken;
 
 use self::apply::StepResult;
+pub use self::overwrites::Deployed;
+use self::overwrites::Overwrite;
+use self::snapshot::Snapshot;
 use crate::arm::Client;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::git::CommitId;
 use crate::history::Ledger;
-use crate::plan::{self, Inputs, Plan, Wanted};
+use crate::plan::{self, Inputs, Live, Plan, Step, Wanted};
 use crate::report::{self, Body, Event, Observer, Outcome, Report};
+use crate::settings::OnDrift;
 use crate::tenant;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,12 +43,20 @@ pub enum Mode {
 /// What a push works with.
 pub struct Push<'a> {
     pub inputs: Inputs<'a>,
+    pub deployed: Deployed<'a>,
     pub mode: Mode,
     pub ledger: &'a Ledger,
     /// How many steps may run at once.
     pub jobs: usize,
     pub interrupt: &'a CancellationToken,
     pub observer: Observer<'a>,
+}
+
+/// What the reads before the first write have found.
+struct Checked {
+    client: Client,
+    before: Snapshot,
+    overwrites: Vec<Overwrite>,
 }
 
 /// Fills `report` in. `connect` is called only if there is something to ask Azure.
@@ -48,20 +66,20 @@ pub async fn run(
     report: &mut Report,
 ) {
     let mut plan = plan::plan(&push.inputs);
-    let mut client = None;
+    let mut checked = None;
     let has_questions = !plan.steps.is_empty() || !plan.assumed_deleted.is_empty();
     if push.mode != Mode::Offline && !plan.failed() && has_questions {
-        let checked = push
+        let outcome = push
             .interrupt
             .run_until_cancelled(check(push, connect, &mut plan))
             .await;
-        match checked.transpose() {
-            Ok(connected) => client = connected,
+        match outcome.transpose() {
+            Ok(found) => checked = found.flatten(),
             Err(problem) => plan.diagnostics.push(problem),
         }
     }
     let results = match push.mode {
-        Mode::Apply(head) => Some(carry_out(push, head, client, &mut plan, report).await),
+        Mode::Apply(head) => Some(carry_out(push, head, checked, &mut plan, report).await),
         Mode::Offline | Mode::Preview => None,
     };
     report.interrupted = push.interrupt.is_cancelled();
@@ -69,11 +87,12 @@ pub async fn run(
 }
 
 /// Everything that only reads: the tenant, the facts that the plan rests on, and the what-if.
+/// None if the plan does not stand.
 async fn check(
     push: &Push<'_>,
     connect: impl Future<Output = Result<Client, Diagnostic>>,
     plan: &mut Plan,
-) -> Result<Client, Diagnostic> {
+) -> Result<Option<Checked>, Diagnostic> {
     let client = connect.await?;
     if let Mode::Apply(_) = push.mode {
         wait_for_earlier_pushes(push, &client).await?;
@@ -94,16 +113,49 @@ async fn check(
         });
     }
     if plan.failed() {
-        return Ok(client);
+        return Ok(None);
     }
     let mut live = facts::live(&client, plan).await?;
     plan::add_live_state(plan, &push.inputs, &live);
     contents::read(&client, plan, &push.inputs, &mut live).await?;
     plan::add_contents(plan, &push.inputs, &live);
-    if push.mode == Mode::Preview && !plan.failed() {
+    if plan.failed() {
+        return Ok(None);
+    }
+    if push.mode == Mode::Preview {
         preview::run(push, &client, plan, &live).await;
     }
-    Ok(client)
+    let checked = look_for_drift(push, client, plan, &live).await;
+    Ok((!plan.failed()).then_some(checked))
+}
+
+/// Reads each resource that is to be written, and finds the changes in Azure that the push would undo.
+async fn look_for_drift(push: &Push<'_>, client: Client, plan: &mut Plan, live: &Live) -> Checked {
+    let mut before = Snapshot::of_facts(&plan.steps, live);
+    let deploys = plan.steps.iter().filter_map(Step::deploy);
+    let failures = before.complete(&client, deploys).await;
+    let overwrites = overwrites::find(&plan.steps, &push.inputs, push.deployed, &before);
+    let must_stop = push.inputs.head.settings.on_drift == OnDrift::Stop;
+    // A push that goes on reports afterwards what it has really undone.
+    if must_stop || push.mode == Mode::Preview {
+        let foreseen = overwrites
+            .iter()
+            .filter_map(|found| found.foreseen(must_stop));
+        plan.diagnostics.extend(foreseen);
+    }
+    // A type that has no read would stop every push for good.
+    let unread = (failures.iter())
+        .filter(|(_, error)| must_stop && !matches!(error.status(), Some(400 | 405)));
+    plan.diagnostics.extend(unread.map(|(id, error)| {
+        let what =
+            format!("`Azsync.OnDrift` is `stop`, and `{id}` cannot be read to look for changes");
+        error.diagnostic(Code::ReadFailed, what)
+    }));
+    Checked {
+        client,
+        before,
+        overwrites,
+    }
 }
 
 /// A deployment that an earlier push left running would otherwise undo what this one does.
@@ -137,12 +189,12 @@ async fn wait_for_earlier_pushes(push: &Push<'_>, client: &Client) -> Result<(),
 async fn carry_out(
     push: &Push<'_>,
     head: CommitId,
-    client: Option<Client>,
+    checked: Option<Checked>,
     plan: &mut Plan,
     report: &Report,
 ) -> Vec<StepResult> {
     let mut results = vec![StepResult::NOT_STARTED; plan.steps.len()];
-    if let Some(client) = client.filter(|_| !plan.failed() && !plan.steps.is_empty()) {
+    if let Some(checked) = checked.filter(|_| !plan.steps.is_empty()) {
         let model = push.inputs.head;
         match push
             .ledger
@@ -152,9 +204,19 @@ async fn carry_out(
                 let mut announced = report.clone();
                 show(plan, None, &mut announced);
                 (push.observer)(Event::Pushing(&announced));
-                results = apply::run(push, &client, &plan.steps, &mut plan.diagnostics).await;
+                let mut live = checked.before.clone();
+                results = apply::run(
+                    push,
+                    &checked.client,
+                    &plan.steps,
+                    &mut live,
+                    &mut plan.diagnostics,
+                )
+                .await;
                 let ended = recording.end(&record::started(&plan.steps, &results, model));
                 plan.diagnostics.extend(ended.err());
+                plan.diagnostics
+                    .extend(side_effects(push, checked, &plan.steps, &results, &live).await);
             }
             Err(problem) => plan.diagnostics.push(problem),
         }
@@ -171,6 +233,23 @@ async fn carry_out(
         plan.diagnostics.extend(push.ledger.finish(head).err());
     }
     results
+}
+
+/// Warns of what the steps did besides what their files ask for.
+async fn side_effects(
+    push: &Push<'_>,
+    checked: Checked,
+    steps: &[Step],
+    results: &[StepResult],
+    after: &Snapshot,
+) -> Vec<Diagnostic> {
+    let undone = checked.overwrites.into_iter().filter_map(|found| {
+        let made = results[found.step - 1].made();
+        found.confirmed(&made)
+    });
+    let grants = identities::orphaned_grants(&checked.client, steps, &checked.before, after);
+    let grants = push.interrupt.run_until_cancelled(grants).await;
+    undone.chain(grants.into_iter().flatten()).collect()
 }
 
 /// `results` is None for steps that are only planned.

@@ -77,7 +77,14 @@ impl<'a> Row<'a> {
         let (kind, note) = match step.action {
             Action::Delete => (Kind::Delete, None),
             Action::Register => (Kind::Register, None),
-            Action::Deploy if predicted => (Kind::Redeploy, Some("no change expected")),
+            Action::Deploy if predicted => {
+                let note = match step.outcome {
+                    Outcome::Planned => Some("no change expected"),
+                    Outcome::Succeeded => Some("no change"),
+                    Outcome::Failed | Outcome::Blocked => None,
+                };
+                (Kind::Redeploy, note)
+            }
             Action::Deploy => (Kind::Unknown, None),
         };
         let subject = match &step.resources[..] {

@@ -74,6 +74,7 @@ pub const CORE: &[Key] = &[
 #[rustfmt::skip]
 pub const AZSYNC: &[Key] = &[
     ("MaxDeletes", |settings, given| given.count().map(|count| settings.max_deletes = Some(count))),
+    key!("OnDrift", on_drift, on_drift),
     (PROTECT, |settings, given| given.id_globs(&settings.protect).map(|globs| settings.protect = globs)),
     key!("Ignore", ignore, path_globs),
     ("ExportSecrets", |settings, given| given.id_globs(&settings.export_secrets).map(|globs| settings.export_secrets = globs)),

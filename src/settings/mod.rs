@@ -64,12 +64,20 @@ pub struct Settings {
     pub offer_type: String,
 
     pub max_deletes: Option<usize>,
+    pub on_drift: OnDrift,
     /// Ids that are never deleted.
     pub protect: Globs,
     /// Paths from the repository root that are left alone.
     pub ignore: Globs,
     /// Ids whose secrets a pull may write.
     pub export_secrets: Globs,
+}
+
+/// What a push does if it would undo a change that was made in Azure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnDrift {
+    Warn,
+    Stop,
 }
 
 /// What decides which file is read, and how.
@@ -151,6 +159,7 @@ impl Settings {
             whatif_excluded_change_types: list(&["NoChange", "Ignore"]),
             offer_type: "MS-AZR-0017P".to_owned(),
             max_deletes: None,
+            on_drift: OnDrift::Warn,
             protect: Globs::default(),
             ignore: Globs::default(),
             export_secrets: Globs::default(),

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::Globs;
 use super::sections::Assignment;
+use super::{Globs, OnDrift};
 use crate::catalog::DELETABLE;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::git::{Tree, relative_to};
@@ -83,6 +83,14 @@ impl Given<'_> {
             .filter(|text| !text.is_empty())
             .map(str::to_owned)
             .collect())
+    }
+
+    pub fn on_drift(&self) -> Result<OnDrift, Diagnostic> {
+        match self.text()?.to_lowercase().as_str() {
+            "warn" => Ok(OnDrift::Warn),
+            "stop" => Ok(OnDrift::Stop),
+            _ => Err(self.invalid("must be `warn` or `stop`", "write one of the two in quotes")),
+        }
     }
 
     pub fn suffix(&self) -> Result<String, Diagnostic> {

@@ -57,7 +57,8 @@ const LISTS: [List; 26] = {
         // <https://github.com/microsoft/finops-toolkit/pull/2231>
         list("Microsoft.Network/virtualNetworks", "subnets", "subnets", KeepsSince("2023-09-01")),
         // <https://github.com/Azure/arm-template-whatif/issues/281>
-        list("Microsoft.Network/virtualNetworks", "virtualNetworkPeerings", "virtualNetworkPeerings", Keeps),
+        // One report says that they go, with 2018-04-01: <https://github.com/Azure/azure-quickstart-templates/issues/2786>
+        list("Microsoft.Network/virtualNetworks", "virtualNetworkPeerings", "virtualNetworkPeerings", KeepsSince("2018-06-01")),
         // <https://github.com/Azure/azure-service-operator/pull/3136>
         list("Microsoft.Network/networkSecurityGroups", "securityRules", "securityRules", Removes),
         // <https://github.com/Azure/azure-service-operator/pull/3136>

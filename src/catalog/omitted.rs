@@ -1,0 +1,45 @@
+//! What a write does to a value that it leaves out.
+
+use serde_json::Value;
+
+use super::{POLICY_ASSIGNMENT, RESOURCE_GROUP, is_governance};
+use crate::id::ResourceId;
+
+/// The members of a resource that a write can set. The others name it, or steer its deployment.
+pub const WRITABLE_MEMBERS: [&str; 9] = [
+    "extendedLocation",
+    "identity",
+    "kind",
+    "location",
+    "plan",
+    "properties",
+    "sku",
+    "tags",
+    "zones",
+];
+
+/// The properties of policy, role and lock objects for which Azure has no default of its own.
+#[rustfmt::skip]
+const WITHOUT_DEFAULT: [&str; 11] = [
+    "condition", "description", "displayName", "expiresOn", "nonComplianceMessages", "notes", "notScopes",
+    "overrides", "parameters", "policyDefinitionReferenceIds", "resourceSelectors",
+];
+
+/// Whether a live value that a template does not declare is somebody's setting, which a write
+/// removes. Where it may be Azure's default, or may survive, the answer is no.
+///
+/// `path` is the outermost place that the template lacks, such as `tags` or `tags.owner`.
+pub fn is_lost_if_omitted(id: &ResourceId, path: &str, value: &Value) -> bool {
+    let mut keys = path.split(['.', '[']);
+    match (keys.next(), keys.next()) {
+        // The portal keeps links between resources in tags that it hides.
+        (Some("tags"), Some(name)) => !name.starts_with("hidden-"),
+        (Some("tags"), None) => id.is_type(RESOURCE_GROUP),
+        (Some("properties"), Some("tags")) => id.is_type("Microsoft.Resources/tags"),
+        (Some("identity"), None) => id.is_type(POLICY_ASSIGNMENT) && value["type"] != "None",
+        (Some("properties"), Some("enforcementMode")) => value != "Default",
+        (Some("properties"), Some(name)) if is_governance(id) => WITHOUT_DEFAULT.contains(&name),
+        // A list that is written replaces the live one.
+        _ => path.ends_with(']'),
+    }
+}

@@ -1,1 +1,0 @@
-//! The result of a push is what happened in Azure.

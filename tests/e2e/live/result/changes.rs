@@ -1,0 +1,181 @@
+//! The rows of a result are live values, before and after.
+
+use super::*;
+
+#[test]
+fn the_old_value_is_azures_and_not_the_bases() {
+    let repo = with_table("one");
+    tag_in_azure(&repo, &table_id("rt"), "portal");
+    tag_in_file(&repo, &spare("rt.json"), "two");
+    assert_eq!(
+        properties(&repo.deploy(), &table_id("rt")),
+        json!([["tags.note", "portal", "two"]])
+    );
+}
+
+#[test]
+fn an_edit_that_azure_has_already_changes_nothing() {
+    let repo = with_table("one");
+    tag_in_azure(&repo, &table_id("rt"), "two");
+    tag_in_file(&repo, &spare("rt.json"), "two");
+    let push = repo.deploy();
+    assert_eq!(push.change(&table_id("rt")), ("unchanged", ""));
+    assert_eq!(push.codes(), NOTHING);
+}
+
+#[test]
+fn a_new_file_for_a_resource_that_exists_is_a_modification() {
+    let repo = folders();
+    repo.put_resource(live(SPARE_ID, route_table("rt")));
+    repo.write_json(spare("rt.json"), &table("rt"));
+    tag_in_file(&repo, &spare("rt.json"), "new");
+    assert_eq!(repo.azsync(PLAN).change(&table_id("rt")).0, "create");
+    assert_eq!(repo.deploy().change(&table_id("rt")).0, "modify");
+}
+
+#[test]
+fn a_redeployment_says_what_it_put_right() {
+    let repo = with_table("one");
+    let redeploy = ["push", &spare("rt.json")];
+    let unchanged = repo.azsync_text(&redeploy).succeeds();
+    assert!(unchanged.stdout.contains("(no change)"), "{unchanged}");
+
+    tag_in_azure(&repo, &table_id("rt"), "portal");
+    let push = repo.azsync(&redeploy).succeeds();
+    assert_eq!(
+        properties(&push, &table_id("rt")),
+        json!([["tags.note", "portal", "one"]])
+    );
+
+    repo.remove_resource(&table_id("rt"));
+    let push = repo.azsync(&redeploy).succeeds();
+    assert_eq!(push.change(&table_id("rt")), ("create", ""));
+}
+
+#[test]
+fn a_child_that_is_kept_is_not_shown_as_removed() {
+    let repo = folders();
+    repo.write_json(spare("vnet.json"), &template([network(&["a", "moved"])]))
+        .deploy();
+    let mut alone = subnet("moved");
+    alone["name"] = "vnet/moved".into();
+    alone["type"] = format!("{NETWORKS}/subnets").into();
+    alone["apiVersion"] = "2024-05-01".into();
+    repo.write_json(spare("vnet.json"), &template([network(&["a"])]))
+        .write_json(spare("subnet.json"), &template([alone]));
+
+    let push = repo.deploy();
+    assert_eq!(properties(&push, &network_id()), json!([]));
+    assert_eq!(
+        push.change(&format!("{}/subnets/moved", network_id())).0,
+        "unchanged"
+    );
+    assert_eq!(push.codes(), NOTHING);
+}
+
+#[test]
+fn a_failed_deployment_shows_what_it_did_write() {
+    let repo = folders();
+    let tables = |note: &str| {
+        template(["good", "bad"].map(|name| {
+            let mut table = route_table(name);
+            table["tags"] = json!({ "note": note });
+            table
+        }))
+    };
+    repo.write_json(spare("rt.json"), &tables("one")).deploy();
+    for name in ["good", "bad"] {
+        tag_in_azure(&repo, &table_id(name), "portal");
+    }
+    repo.sandbox_option("failing", json!([table_id("bad")]));
+    repo.write_json(spare("rt.json"), &tables("two")).commit();
+
+    let push = repo.azsync(PUSH).fails_with("deployment-failed");
+    assert_eq!(
+        push.change(&table_id("good")),
+        ("modify", "this happened before the step failed")
+    );
+    assert_eq!(
+        properties(&push, &table_id("good")),
+        json!([["tags.note", "portal", "two"]])
+    );
+    assert_eq!(push.change(&table_id("bad")), ("modify", ""));
+    assert_eq!(push.codes(), ["deployment-failed", "changed-in-azure"]);
+    assert_mentions(&push.diagnostic("changed-in-azure")["message"], "/good`");
+}
+
+#[test]
+fn what_cannot_be_read_is_not_called_unchanged() {
+    let repo = folders();
+    repo.write_json(at(APPS, "rule.json"), &template([definition("rule")]))
+        .deploy();
+    let rule = id(APPS_ID, DEFINITIONS, "rule");
+    repo.sandbox_option("unreadable", json!([rule]));
+    let redeploy = ["push", &at(APPS, "rule.json")];
+    let push = repo.azsync(&redeploy).succeeds();
+    assert_eq!(
+        push.change(&rule),
+        ("unknown", "sent, but not compared with Azure")
+    );
+
+    repo.setting("OnDrift", "stop").commit();
+    repo.azsync(&redeploy)
+        .fails_with("read-failed")
+        .writes_nothing();
+}
+
+#[test]
+fn a_resource_that_only_azure_could_name_is_listed_by_its_id() {
+    let repo = folders();
+    let mut rule = definition("[concat('rule-', deployer().objectId)]");
+    rule["properties"]["description"] = "named in Azure".into();
+    let push = repo
+        .write_json(at(APPS, "rule.json"), &template([rule]))
+        .deploy();
+    let changes = push.step("rule.json")["changes"].as_array().unwrap();
+    assert_eq!(changes.len(), 1);
+    assert!(
+        repo.resource(text(&changes[0]["resource"])).is_some(),
+        "{push}"
+    );
+}
+
+#[test]
+fn a_live_value_that_a_secure_parameter_replaces_is_masked() {
+    let repo = with_table("one");
+    tag_in_azure(&repo, &table_id("rt"), "rotated-in-the-portal");
+    tag_in_file(&repo, &spare("rt.json"), "[parameters('note')]");
+    repo.edit_json(
+        spare("rt.json"),
+        |file| {
+            file["parameters"] =
+                json!({ "note": { "type": "securestring", "defaultValue": "hush-hush" } })
+        },
+    );
+    let push = repo.deploy();
+    assert_eq!(
+        properties(&push, &table_id("rt")),
+        json!([["tags.note", "(secret)", "(secret)"]])
+    );
+}
+
+#[test]
+fn many_policy_objects_are_read_by_one_list() {
+    let repo = folders();
+    let rules = |count: usize| template((0..count).map(|n| definition(&format!("rule-{n}"))));
+    repo.write_json(at(APPS, "rules.json"), &rules(10)).deploy();
+    let rule = |n: usize| id(APPS_ID, DEFINITIONS, &format!("rule-{n}"));
+    repo.edit_resource(&rule(3), |rule| {
+        rule["properties"]["mode"] = "Indexed".into()
+    });
+
+    let push = repo.write_json(at(APPS, "rules.json"), &rules(11)).deploy();
+    let before_writing = push
+        .requests
+        .iter()
+        .take_while(|request| request.method != "PUT");
+    let reads = before_writing.filter(|request| request.path.contains(DEFINITIONS));
+    assert_eq!(reads.count(), 1);
+    let kinds = [2, 3, 10].map(|n| push.change(&rule(n)).0);
+    assert_eq!(kinds, ["unchanged", "modify", "create"]);
+}
