@@ -168,6 +168,7 @@ impl Team {
             None => self.azsync(PUSH),
         };
         self.checks().does_no_harm(&push)?;
+        self.checks().tells_what_happened(&push)?;
         let earlier = self.oracle.clone();
         self.oracle.observe(&push.before, &push.after);
         if failing.is_some() && push.run.code != Some(0) {
@@ -283,6 +284,7 @@ impl Team {
         let push = self.azsync(&["push", target]);
         self.checks().is_green(&push.run)?;
         self.checks().redeploys(&push, selection)?;
+        self.checks().tells_what_happened(&push)?;
         self.oracle.observe(&push.before, &push.after);
         self.oracle.attempt(&push);
         Ok(true)
@@ -335,6 +337,7 @@ impl Team {
         self.checks().is_green(&pull.run)?;
         let tree = self.tree();
         self.checks().keeps_changes(&tree)?;
+        self.oracle.see(&tree);
         if pull.run.files().is_empty() {
             return Ok(None);
         }

@@ -26,6 +26,9 @@ const REMOVAL_NAMED: &str = "any other removed resource is gone or named";
 const REDEPLOY_KEEPS: &str = "a redeployment deletes nothing";
 const REDEPLOY_RESTORES: &str = "a redeployment gives each selected owner its value";
 const REDEPLOY_SKIPS: &str = "a redeployment skips copies, stale files and the unselected";
+const RESULT_IS_WHOLE: &str = "the result of a push has each change that it made";
+const OVERWRITE_NAMED: &str = "a push names each change from the portal that it undoes";
+const PORTAL_BLAMED_RIGHTLY: &str = "a push blames the portal only for values from the portal";
 const PULL_KEEPS_TEMPLATES: &str = "a pull leaves templates alone";
 const PULL_KEEPS_CHANGES: &str = "a pull keeps a person's change to a pulled file";
 const PULL_MATCHES: &str = "after a push and a pull the pulled files match Azure";
@@ -33,7 +36,7 @@ const NOTHING_TO_DO: &str = "a second push or pull has nothing to do";
 const DRIFT_IS_REAL: &str = "drift reports only what differs from its owner";
 const DRIFT_IS_FOUND: &str = "drift reports a template that Azure differs from";
 
-pub const ALL: [&str; 20] = [
+pub const ALL: [&str; 23] = [
     GREEN,
     REFUSED,
     FAILS_CLEARLY,
@@ -48,6 +51,9 @@ pub const ALL: [&str; 20] = [
     REDEPLOY_KEEPS,
     REDEPLOY_RESTORES,
     REDEPLOY_SKIPS,
+    RESULT_IS_WHOLE,
+    OVERWRITE_NAMED,
+    PORTAL_BLAMED_RIGHTLY,
     PULL_KEEPS_TEMPLATES,
     PULL_KEEPS_CHANGES,
     PULL_MATCHES,
@@ -94,6 +100,57 @@ impl Checks<'_> {
                     });
                 self.require(ONLY_CHANGES, holds, || push.fate(id))?;
             }
+        }
+        Ok(())
+    }
+
+    /// Judges what a push or a redeployment says of itself, whether or not it succeeded.
+    pub fn tells_what_happened(&mut self, push: &Command) -> Verdict {
+        let (oracle, report) = (self.oracle, &push.run.report);
+        let rows = items(&report["steps"]).flat_map(|step| items(&step["changes"]));
+        let rows = rows.filter(|row| row["change"] != "unchanged");
+        let shown =
+            BTreeSet::from_iter(rows.map(|row| Id::new(text(&row["resource"])).top_level()));
+        let warnings =
+            items(&report["diagnostics"]).filter(|found| found["code"] == "changed-in-azure");
+        let blamed = warnings.filter_map(|found| text(&found["message"]).rsplit('`').nth(1));
+        let blamed = BTreeSet::from_iter(blamed.map(|id| Id::new(id).top_level()));
+        let was_in = |origin, id: &Id| {
+            push.before
+                .value(id)
+                .is_some_and(|value| oracle.was_ever_in(origin, value))
+        };
+        let is_from_portal = |id: &Id| {
+            push.before
+                .value(id)
+                .is_some_and(|value| value.starts_with("portal"))
+        };
+
+        for id in changed(&push.before, &push.after) {
+            // A policy assignment is not listed among the contents of its deleted group.
+            let went_with_group = id
+                .container()
+                .is_some_and(|group| !push.after.has(&group) && shown.contains(&group));
+            let holds = shown.contains(&id.top_level()) || went_with_group;
+            self.require(RESULT_IS_WHOLE, holds, || push.fate(id))?;
+            if is_from_portal(id) && !was_in(Pulled, id) && push.after.has(id) {
+                self.require(OVERWRITE_NAMED, blamed.contains(&id.top_level()), || {
+                    push.fate(id)
+                })?;
+            }
+        }
+        // To its owner, a deployed edit to a copy is as foreign as a change in the portal.
+        let is_foreign =
+            |id| is_from_portal(id) || oracle.ever_in_template(id) && !was_in(Written, id);
+        for id in &blamed {
+            let mut parts = push
+                .before
+                .values
+                .keys()
+                .filter(|part| part.top_level() == *id);
+            self.require(PORTAL_BLAMED_RIGHTLY, parts.any(is_foreign), || {
+                push.fate(id)
+            })?;
         }
         Ok(())
     }

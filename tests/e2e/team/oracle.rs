@@ -45,6 +45,8 @@ pub struct Oracle {
     pub stale: BTreeSet<Id>,
     /// Resources that a template has declared at any time.
     ever_written: BTreeSet<Id>,
+    /// Values that a file has held at any time.
+    ever_held: BTreeSet<(Origin, String)>,
 }
 
 /// What a green full push settles.
@@ -74,6 +76,7 @@ impl Oracle {
     /// Notes a commit on the first-parent line of `main`.
     pub fn commit(&mut self, tree: Tree, author: Author, live: &Live) {
         let old = std::mem::replace(&mut self.head, tree.clone());
+        self.see(&tree);
         let keys = old.declarations.keys().chain(tree.declarations.keys());
         for (origin, id) in keys.collect::<BTreeSet<_>>() {
             let (was, is) = (old.get(*origin, id), tree.get(*origin, id));
@@ -109,6 +112,13 @@ impl Oracle {
         self.excuse(Pulled, id, Some(value));
         self.excuse(Written, id, Some(value));
         self.stale.remove(id);
+    }
+
+    /// Notes the values of a tree, which may be that of a branch.
+    pub fn see(&mut self, tree: &Tree) {
+        let all = tree.declarations.iter();
+        self.ever_held
+            .extend(all.map(|((origin, _), found)| (*origin, found.value.clone())));
     }
 
     /// Notes what a push or a redeployment did to Azure, whether or not it succeeded.
@@ -218,6 +228,10 @@ impl Oracle {
     /// The same, at any time.
     pub fn ever_in_template(&self, id: &Id) -> bool {
         self.ever_written.contains(id) || self.ever_written.contains(&id.top_level())
+    }
+
+    pub fn was_ever_in(&self, origin: Origin, value: &str) -> bool {
+        self.ever_held.contains(&(origin, value.to_owned()))
     }
 
     pub fn was_deployed(&self, origin: Origin, id: &Id) -> bool {
