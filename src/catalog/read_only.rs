@@ -4,6 +4,8 @@
 
 use serde_json::{Map, Value};
 
+use crate::json;
+
 /// Removes from a resource's body everything that only Azure writes.
 pub fn strip_read_only(resource_type: &str, body: &mut Value) {
     let owner = resource_type.split('/').take(2).collect::<Vec<_>>();
@@ -14,13 +16,12 @@ pub fn strip_read_only(resource_type: &str, body: &mut Value) {
     stripper.strip(body, &mut String::new(), false);
 }
 
-/// Whether the value at `path`, such as `properties.subnets[0].etag`, is or lies in a read-only field.
+/// Whether the value at `path`, such as `properties.subnets[web].etag`, is or lies in a read-only field.
 pub fn is_read_only(resource_type: &str, path: &str) -> bool {
     let of_type = fields_of(resource_type);
     let mut walked = String::new();
     let mut in_user_data = false;
-    path.split('.').any(|segment| {
-        let key = segment.split('[').next().unwrap_or(segment);
+    json::path::members(path).any(|key| {
         descend(&mut walked, key);
         let found = is_listed(of_type, &walked, key, in_user_data);
         in_user_data |= holds_user_data(key);
@@ -75,6 +76,21 @@ const DNS_ZONE: Fields = &[
 ];
 
 #[rustfmt::skip]
+const SITE: Fields = &[
+    "properties.state", "properties.availabilityState", "properties.usageState",
+    "properties.defaultHostName", "properties.enabledHostNames", "properties.hostNames",
+    "properties.outboundIpAddresses", "properties.possibleOutboundIpAddresses",
+    "properties.repositorySiteName", "properties.resourceGroup", "properties.inProgressOperationId",
+    "properties.slotSwapStatus",
+];
+
+/// The fields of `IN_EVERY_TYPE` that a type has its writer set.
+#[rustfmt::skip]
+const WRITABLE: &[(&str, Fields)] = &[
+    ("Microsoft.DatabaseWatcher/watchers/alertRuleResources", &["properties.creationTime"]),
+];
+
+#[rustfmt::skip]
 const BY_TYPE: &[(&str, Fields)] = &[
     ("Microsoft.Authorization/policyAssignments", POLICY),
     ("Microsoft.Authorization/policyDefinitions", POLICY),
@@ -118,9 +134,9 @@ const BY_TYPE: &[(&str, Fields)] = &[
         "properties.details.updatedBy", "properties.details.updatedTime", "properties.details.parent.name",
         "properties.details.parent.displayName",
     ]),
-    ("Microsoft.Network/applicationGateways", &["properties.operationalState"]),
+    ("Microsoft.Network/applicationGateways", &["properties.operationalState", "properties.privateEndpointConnections"]),
     ("Microsoft.Network/azureFirewalls", &[
-        "properties.ipConfigurations.properties.privateIPAddress",
+        "properties.ipConfigurations.properties.privateIPAddress", "properties.ipGroups",
     ]),
     ("Microsoft.Network/dnsZones", DNS_ZONE),
     ("Microsoft.Network/firewallPolicies", &[
@@ -169,7 +185,7 @@ const BY_TYPE: &[(&str, Fields)] = &[
         "properties.virtualHubs", "properties.vpnSites",
     ]),
     ("Microsoft.OperationalInsights/workspaces", &[
-        "properties.customerId", "properties.sku.lastSkuUpdate",
+        "properties.customerId", "properties.sku.lastSkuUpdate", "properties.privateLinkScopedResources",
         "properties.workspaceCapping.dataIngestionStatus", "properties.workspaceCapping.quotaNextResetTime",
     ]),
     ("Microsoft.Sql/servers", &[
@@ -186,7 +202,8 @@ const BY_TYPE: &[(&str, Fields)] = &[
     ("Microsoft.Storage/storageAccounts", &[
         "properties.keyCreationTime", "properties.primaryEndpoints", "properties.secondaryEndpoints",
         "properties.primaryLocation", "properties.secondaryLocation", "properties.statusOfPrimary",
-        "properties.statusOfSecondary", "properties.lastGeoFailoverTime",
+        "properties.statusOfSecondary", "properties.lastGeoFailoverTime", "properties.geoReplicationStats",
+        "properties.failoverInProgress", "properties.accountMigrationInProgress",
         "properties.privateEndpointConnections", "properties.encryption.services.*.lastEnabledTime",
         "properties.encryption.keyvaultproperties.currentVersionedKey*",
         "properties.encryption.keyvaultproperties.lastKeyRotationTimestamp",
@@ -195,18 +212,21 @@ const BY_TYPE: &[(&str, Fields)] = &[
         "properties.jobId", "properties.jobState", "properties.lastOutputEventTime",
     ]),
     ("Microsoft.Web/serverFarms", &[
-        "properties.status", "properties.numberOfSites", "properties.subscription",
+        "properties.status", "properties.numberOfSites", "properties.subscription", "properties.numberOfWorkers",
     ]),
-    ("Microsoft.Web/sites", &[
-        "properties.state", "properties.availabilityState", "properties.usageState",
-        "properties.defaultHostName", "properties.enabledHostNames", "properties.hostNames",
-        "properties.outboundIpAddresses", "properties.possibleOutboundIpAddresses",
-        "properties.repositorySiteName", "properties.resourceGroup",
-    ]),
+    ("Microsoft.Web/sites", SITE),
+    ("Microsoft.Web/sites/slots", SITE),
 ];
 
+/// What is particular to one type.
+#[derive(Clone, Copy)]
+struct OfType {
+    read_only: Fields,
+    writable: Fields,
+}
+
 struct Stripper {
-    of_type: Fields,
+    of_type: OfType,
     /// What the ids of this resource's own inline children contain, in lower case.
     own_ids: String,
 }
@@ -259,11 +279,17 @@ impl Stripper {
     }
 }
 
-fn fields_of(resource_type: &str) -> Fields {
-    BY_TYPE
-        .iter()
-        .find(|(listed, _)| listed.eq_ignore_ascii_case(resource_type))
-        .map_or(&[], |(_, fields)| fields)
+fn fields_of(resource_type: &str) -> OfType {
+    let listed_in = |table: &[(&str, Fields)]| -> Fields {
+        table
+            .iter()
+            .find(|(listed, _)| listed.eq_ignore_ascii_case(resource_type))
+            .map_or(&[], |(_, fields)| fields)
+    };
+    OfType {
+        read_only: listed_in(BY_TYPE),
+        writable: listed_in(WRITABLE),
+    }
 }
 
 fn descend(path: &mut String, key: &str) {
@@ -273,12 +299,13 @@ fn descend(path: &mut String, key: &str) {
     path.push_str(key);
 }
 
-fn is_listed(of_type: Fields, path: &str, key: &str, in_user_data: bool) -> bool {
+fn is_listed(of_type: OfType, path: &str, key: &str, in_user_data: bool) -> bool {
     (!in_user_data && contains(AT_ANY_DEPTH, key))
         || IN_EVERY_TYPE
             .iter()
-            .chain(of_type)
+            .chain(of_type.read_only)
             .any(|pattern| matches(pattern, path))
+            && !contains(of_type.writable, path)
 }
 
 fn contains(words: Fields, word: &str) -> bool {
@@ -311,6 +338,7 @@ mod tests {
         let network = "microsoft.network/VIRTUALNETWORKS";
         let policy = "Microsoft.Authorization/policyDefinitions";
         let workflow = "Microsoft.Logic/workflows";
+        let alert = "Microsoft.DatabaseWatcher/watchers/alertRuleResources";
         for (resource_type, path, expected) in [
             (network, "etag", true),
             (network, "systemData.createdBy", true),
@@ -348,6 +376,10 @@ mod tests {
                 false,
             ),
             ("Microsoft.Sql/servers", "properties.state", true),
+            (network, "properties.subnets[a.b].id", true),
+            (network, "properties.subnets[a.etag].name", false),
+            (network, "properties.creationTime", true),
+            (alert, "properties.creationTime", false),
         ] {
             assert_eq!(is_read_only(resource_type, path), expected, "{path}");
         }

@@ -1,12 +1,15 @@
 //! The fields that a template may set and a read does not return.
 
+use crate::json;
+
 /// The fields that are write-only in any type, at any depth outside tags.
-const ENDINGS: [&str; 6] = [
+const ENDINGS: [&str; 7] = [
     "createmode",
     "customdata",
     "password",
     "protectedsettings",
     "secret",
+    "securevalue",
     "sharedkey",
 ];
 
@@ -14,6 +17,7 @@ const ENDINGS: [&str; 6] = [
 #[rustfmt::skip]
 const OF_TYPE: &[(&str, &[&str])] = &[
     ("Microsoft.KeyVault/vaults/secrets", &["value"]),
+    ("Microsoft.Resources/deploymentScripts", &["storageAccountSettings"]),
     ("Microsoft.Sql/servers/databases", &["sampleName", "sourceDatabaseId", "restorePointInTime"]),
     ("Microsoft.Subscription/aliases", &["additionalProperties", "billingScope", "displayName", "workload"]),
     ("Microsoft.Web/sites", &["siteConfig"]),
@@ -26,7 +30,7 @@ pub fn is_write_only(resource_type: &str, path: &str) -> bool {
     let Some(inner) = path.strip_prefix("properties.") else {
         return false;
     };
-    let keys = || inner.split(['.', '[']);
+    let keys = || json::path::members(inner).take_while(|key| *key != "tags");
     let is_of_type = |member: &&str| keys().next() == Some(&member.to_lowercase());
     keys().any(|key| ENDINGS.iter().any(|ending| key.ends_with(ending)))
         || OF_TYPE.iter().any(|(kind, members)| {
@@ -46,5 +50,7 @@ mod tests {
         assert!(!is_write_only("A.B/c", "properties.siteConfig"));
         assert!(!is_write_only(site, "properties.httpsOnly"));
         assert!(!is_write_only(site, "tags.secret"));
+        assert!(!is_write_only("A.B/c", "properties.tags.secret"));
+        assert!(!is_write_only("A.B/c", "properties.rules[a.secret].port"));
     }
 }

@@ -1,5 +1,6 @@
 //! `azsync drift`: shows how Azure differs from the tree.
 
+use super::args::Format;
 use super::context::Context;
 use super::failure;
 use super::pull::with_inputs;
@@ -22,17 +23,17 @@ pub async fn run(args: Args, context: &Context) -> Report {
             Ok(stale) => drift::PassedOver::new(inputs.model, stale),
             Err(problem) => return failure(CommandName::Drift, problem),
         };
-        let mut pulled = pull::differences(inputs, &|id| passed_over.contains(id)).await;
-        pulled.diagnostics.extend(passed_over.warnings());
+        let pulled = pull::differences(inputs, &|id| passed_over.contains(id)).await;
         let inputs = drift::Inputs {
             model: inputs.model,
             pending: inputs.pending,
             client: inputs.client,
             scopes: inputs.scopes,
+            is_brief: !context.verbose && context.format != Format::Json,
             observer: inputs.observer,
             interrupt: inputs.interrupt,
         };
-        drift::run(&inputs, pulled.into_report(CommandName::Drift)).await
+        drift::run(&inputs, pulled.into_report(CommandName::Drift), passed_over).await
     };
     with_inputs(context, &args.scopes, false, compare)
         .await

@@ -2,19 +2,23 @@
 //!
 //! Microsoft's what-if reports many of them as changes: <https://github.com/Azure/arm-template-whatif>
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime};
+use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
 use serde_json::Value;
+use uuid::Uuid;
 
 use super::{Mode, Reading};
-use crate::catalog;
+use crate::catalog::{self, ListRule, Order};
 use crate::id::ResourceId;
+use crate::json;
 
 /// Where a value stands in a body.
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
     /// The key of the value, or of the list that holds it.
     key: &'a str,
-    /// Who chose that key.
+    /// The key of the object that it is a member of. It is empty at the top of a body.
+    holder: &'a str,
+    /// Who chose its own key.
     parent: Content,
     pub content: Content,
 }
@@ -31,19 +35,18 @@ pub enum Content {
 }
 
 impl<'a> Place<'a> {
-    /// The place of a path such as `properties.subnets[0].name`.
+    /// The place of a path such as `properties.subnets[web].name`.
     pub fn at(path: &'a str) -> Self {
         let root = Self {
             key: "",
+            holder: "",
             parent: Content::Azure,
             content: Content::Azure,
         };
-        path.split('.')
-            .map(|step| step.split('[').next().unwrap_or(step))
-            .fold(root, Self::member)
+        json::path::members(path).fold(root, Self::member)
     }
 
-    pub fn member(self, key: &str) -> Place<'_> {
+    pub fn member(self, key: &'a str) -> Self {
         let content = match self.content {
             Content::Azure if key.eq_ignore_ascii_case("tags") => Content::Tags,
             Content::Azure if catalog::holds_user_data(key) => Content::UserData,
@@ -51,9 +54,37 @@ impl<'a> Place<'a> {
         };
         Place {
             key,
+            holder: self.key,
             parent: self.content,
             content,
         }
+    }
+
+    /// How the list in this place is compared.
+    pub fn list_rule<'v>(self, items: impl Iterator<Item = &'v Value> + Clone) -> ListRule {
+        let mut rule = catalog::list_rule(self.key, items);
+        let is_own = ["properties", "siteConfig"]
+            .iter()
+            .any(|holder| holder.eq_ignore_ascii_case(self.holder));
+        if self.parent != Content::Azure {
+            // Azure keeps a user's data as it is, and only the user knows what it means.
+            (rule.order, rule.is_complete, rule.padding) = (Order::Significant, true, None);
+        } else if !is_own && rule.order == Order::Irrelevant {
+            // Deeper in a body, a list of the same name may be something else.
+            rule.order = Order::Uncertain;
+        }
+        rule
+    }
+
+    /// Whether the key says that a person chose the wording of the value.
+    fn is_free_text(self) -> bool {
+        #[rustfmt::skip]
+        const ENDINGS: &[&str] = &[
+            "description", "displayname", "notes", "message", "rolename", "username", "login", "password",
+            "secret", "key", "path",
+        ];
+        let key = self.key.to_ascii_lowercase();
+        ENDINGS.iter().any(|ending| key.ends_with(ending))
     }
 
     fn is(self, key: &str) -> bool {
@@ -77,6 +108,7 @@ pub fn is_same(
         Mode::Exact => false,
         Mode::Same(_) | Mode::Declared => {
             is_unset(mode, place, before) && is_unset(mode, place, after)
+                || is_location_not_kept(place, after)
                 || before.zip(after).is_some_and(is_respelled)
         }
     }
@@ -85,9 +117,11 @@ pub fn is_same(
 type Spelling = fn(Place<'_>, &Value, &Value) -> bool;
 
 const SPELLINGS: &[(Reach, Spelling)] = &[
-    (Reach::Everywhere, number_with_a_fraction),
+    (Reach::OutsideTags, number_with_a_fraction),
     (Reach::Provider, region),
     (Reach::Provider, word_in_any_case),
+    (Reach::Provider, guid_in_any_case),
+    (Reach::Provider, time),
     (Reach::Provider, resource_id),
     (Reach::Provider, quoted),
     // A tag can hold only text, so the number 80 in a file is the tag "80" and no other.
@@ -104,7 +138,7 @@ const SPELLINGS: &[(Reach, Spelling)] = &[
 /// Where a spelling applies.
 #[derive(Clone, Copy)]
 enum Reach {
-    Everywhere,
+    OutsideTags,
     /// In the resource provider's own properties.
     Provider,
     Tags,
@@ -119,7 +153,7 @@ enum Reach {
 impl Reach {
     fn covers(self, mode: Mode, place: Place<'_>) -> bool {
         match self {
-            Self::Everywhere => true,
+            Self::OutsideTags => place.content != Content::Tags,
             Self::Provider => place.content == Content::Azure,
             Self::Tags => place.content == Content::Tags,
             Self::Graph => mode == Mode::Same(Reading::Graph),
@@ -146,6 +180,13 @@ fn is_unset(mode: Mode, place: Place<'_>, value: Option<&Value>) -> bool {
         // An empty list of inline children removes them, and one that is left out may keep them.
         (_, Value::Array(_) | Value::Bool(_) | Value::Number(_)) => false,
     }
+}
+
+/// Many types take a `location` and answer without one. No resource can lose its region.
+fn is_location_not_kept(place: Place<'_>, live: Option<&Value>) -> bool {
+    place.is("location")
+        && place.holder.is_empty()
+        && live.is_none_or(|live| live.is_null() || live == "")
 }
 
 fn texts<'v>(one: &'v Value, other: &'v Value) -> Option<(&'v str, &'v str)> {
@@ -177,16 +218,30 @@ fn is_word(text: &str) -> bool {
 
 /// Any text in another letter case, unless its key says that a person chose the wording.
 fn text_in_any_case(place: Place<'_>, one: &Value, other: &Value) -> bool {
-    #[rustfmt::skip]
-    const ENDINGS: &[&str] = &[
-        "description", "displayname", "notes", "message", "rolename", "username", "login", "password",
-        "secret", "key", "path",
-    ];
-    let is_free_text = || {
+    texts(one, other).is_some_and(|(one, other)| one.eq_ignore_ascii_case(other))
+        && !place.is_free_text()
+}
+
+fn guid_in_any_case(place: Place<'_>, one: &Value, other: &Value) -> bool {
+    text_in_any_case(place, one, other)
+        && one
+            .as_str()
+            .is_some_and(|text| Uuid::try_parse(text).is_ok())
+}
+
+/// `2030-01-01T00:00:00` and `2030-01-01T00:00:00.000Z`: Azure takes a time without a zone for UTC.
+///
+/// A plain date is its midnight only under a key such as `startDate`, since an API version looks the same.
+fn time(place: Place<'_>, one: &Value, other: &Value) -> bool {
+    let is_about_time = || {
         let key = place.key.to_ascii_lowercase();
-        ENDINGS.iter().any(|ending| key.ends_with(ending))
+        ["date", "time", "expir"]
+            .iter()
+            .any(|word| key.contains(word))
     };
-    texts(one, other).is_some_and(|(one, other)| one.eq_ignore_ascii_case(other)) && !is_free_text()
+    let read = |text| exact_time(text).or_else(|| midnight(text).filter(|_| is_about_time()));
+    texts(one, other).is_some_and(|(one, other)| read(one).is_some() && read(one) == read(other))
+        && !place.is_free_text()
 }
 
 /// Ids have no letter case, and a role's id starts with whichever scope it was read at.
@@ -223,11 +278,8 @@ fn rewritten_time(place: Place<'_>, written: &Value, live: &Value) -> bool {
     let Some((written, live)) = texts(written, live) else {
         return false;
     };
-    let midnight = || {
-        let date = NaiveDate::parse_from_str(written, "%Y-%m-%d").ok()?;
-        Some(date.and_hms_opt(0, 0, 0)?.and_utc().timestamp_millis())
-    };
-    let written = instant(written).or_else(|| midnight().filter(|_| place.is("apiVersion")));
+    let as_version = || Some(midnight(written)?.timestamp_millis());
+    let written = instant(written).or_else(|| as_version().filter(|_| place.is("apiVersion")));
     written.is_some() && written == instant(live)
 }
 
@@ -252,12 +304,20 @@ pub fn may_be_rewritten(body: &Value) -> bool {
 
 /// A time in milliseconds, which is all that Resource Graph keeps.
 fn instant(text: &str) -> Option<i64> {
+    Some(exact_time(text)?.timestamp_millis())
+}
+
+fn midnight(date: &str) -> Option<DateTime<Utc>> {
+    let date = NaiveDate::parse_from_str(date, "%Y-%m-%d").ok()?;
+    Some(date.and_hms_opt(0, 0, 0)?.and_utc())
+}
+
+fn exact_time(text: &str) -> Option<DateTime<Utc>> {
     if text.as_bytes().get(10) != Some(&b'T') {
         return None;
     }
     DateTime::parse_from_rfc3339(text)
         .map(|time| time.to_utc())
         .or_else(|_| text.parse::<NaiveDateTime>().map(|time| time.and_utc()))
-        .map(|time| time.timestamp_millis())
         .ok()
 }

@@ -1,9 +1,15 @@
+mod lists;
+
 use serde_json::json;
 
 use super::*;
 
 fn paths(before: Value, after: Value) -> Vec<String> {
-    properties(&before, &after)
+    paths_of(properties(&before, &after))
+}
+
+fn paths_of(properties: Vec<Property>) -> Vec<String> {
+    properties
         .into_iter()
         .map(|property| property.path)
         .collect()
@@ -20,26 +26,13 @@ fn only_leaves_that_differ_are_listed() {
 }
 
 #[test]
-fn an_item_put_before_named_items_is_one_difference() {
-    let rules = |names: &[&str]| json!({"rules": names.iter().map(|name| json!({"name": name})).collect::<Vec<_>>()});
-    assert_eq!(
-        paths(rules(&["b", "c"]), rules(&["a", "b", "c"])),
-        ["rules[0]"]
-    );
-    assert_eq!(
-        paths(rules(&["a", "b"]), rules(&["b", "a"])),
-        ["rules[0].name", "rules[1].name"]
-    );
-}
-
-#[test]
 fn what_azure_adds_or_respells_is_not_unmet() {
     let declared = json!({"location": "West Europe", "tags": {"env": "Prod", "gone": "x"}, "properties": {
         "etag": "old", "access": "allow", "port": "80", "key": json::MASK, "peer": json::unknown(), "none": [],
-        "rules": [{"name": "a", "priority": 100}, {"name": "b"}]}});
+        "pools": [{"name": "a", "priority": 100}, {"name": "b"}]}});
     let live = json!({"location": "westeurope", "tags": {"env": "prod", "added": "x"}, "properties": {
         "etag": "new", "access": "Allow", "port": 80, "key": "k", "default": true,
-        "rules": [{"name": "other"}, {"name": "A", "priority": 200}]}});
+        "pools": [{"name": "other"}, {"name": "A", "priority": 200}]}});
     let paths: Vec<_> = unmet("A.B/c", &declared, &live)
         .into_iter()
         .map(|property| property.path)
@@ -47,8 +40,8 @@ fn what_azure_adds_or_respells_is_not_unmet() {
     assert_eq!(
         paths,
         [
-            "properties.rules[0].priority",
-            "properties.rules[1]",
+            "properties.pools[a].priority",
+            "properties.pools[b]",
             "tags.env",
             "tags.gone"
         ]
@@ -116,6 +109,26 @@ fn every_view_takes_azures_spelling_for_the_same_value() {
             json!(role),
             json!(format!("/subscriptions/s{role}")),
         ),
+        (
+            "properties.start",
+            json!("2030-01-01T08:00:00"),
+            json!("2030-01-01T08:00:00Z"),
+        ),
+        (
+            "properties.start",
+            json!("2030-01-01T09:00:00+01:00"),
+            json!("2030-01-01T08:00:00.000Z"),
+        ),
+        (
+            "properties.endDate",
+            json!("2030-01-01"),
+            json!("2030-01-01T00:00:00Z"),
+        ),
+        (
+            "properties.tenantId",
+            json!("AAAAAAAA-0000-4000-8000-000000000001"),
+            json!("aaaaaaaa-0000-4000-8000-000000000001"),
+        ),
         ("tags.floor", json!(3), json!("3")),
     ] {
         assert_eq!(verdicts(path, written, live), [false; 3], "{path}");
@@ -127,6 +140,25 @@ fn no_view_takes_a_tag_or_a_persons_wording_for_noise() {
     for (path, written, live) in [
         ("tags.location", "Building A", "BUILDINGA"),
         ("tags.location", "Building A", "building a"),
+        ("properties.tags.location", "Building A", "building a"),
+        ("properties.tags.version", "1.0", "1"),
+        ("tags.until", "2030-01-01T08:00:00", "2030-01-01T08:00:00Z"),
+        (
+            "properties.start",
+            "2030-01-01T08:00:00",
+            "2030-01-01T08:00:00.0001Z",
+        ),
+        (
+            "properties.apiVersion",
+            "2030-01-01T00:00:00Z",
+            "2030-01-01",
+        ),
+        // A workflow's trigger without `Z` runs in its own time zone.
+        (
+            "properties.definition.startTime",
+            "2030-01-01T08:00:00",
+            "2030-01-01T08:00:00Z",
+        ),
         ("tags.state", "enabled", "Enabled"),
         ("tags.owner", "/subscriptions/A", "/subscriptions/a"),
         ("properties.allocation", "Team A", "teama"),
@@ -146,6 +178,19 @@ fn no_view_takes_a_tag_or_a_persons_wording_for_noise() {
     }
     let missing = unmet("A.B/c", &json!({"tags": {"empty": ""}}), &json!({}));
     assert_eq!(missing[0].path, "tags.empty");
+}
+
+#[test]
+fn only_the_resources_own_location_may_go_missing() {
+    let written =
+        json!({"location": "x", "tags": {"location": "x"}, "properties": {"location": "x"}});
+    let live = json!({"location": null, "tags": {}, "properties": {}});
+    for found in [
+        unmet("A.B/c", &written, &live),
+        in_meaning(&written, &live, Reading::Direct),
+    ] {
+        assert_eq!(paths_of(found), ["properties.location", "tags.location"]);
+    }
 }
 
 #[test]
@@ -169,6 +214,6 @@ fn spelling_is_no_difference_in_items_that_moved_down_a_list() {
     let found = in_meaning(&file, &live, Reading::Direct);
     assert_eq!(
         Vec::from_iter(found.iter().map(|property| &property.path)),
-        ["rules[0]"]
+        ["rules[a]"]
     );
 }

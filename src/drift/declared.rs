@@ -6,12 +6,14 @@ use futures::{StreamExt, stream};
 use serde_json::Value;
 
 use super::Inputs;
+use super::left_out::{LeftOut, Reason};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::diff::{self, Property};
 use crate::id::ResourceId;
-use crate::model::{Loaded, Loading, Lookup, Model, Unit};
+use crate::model::{Loaded, Loading, Lookup, Model};
+use crate::path::RepoPath;
 use crate::report::{Event, FileChange, FileChangeKind};
-use crate::template::Presence;
+use crate::template::{Presence, Resource};
 use crate::{catalog, json};
 
 /// How many reads wait for the client at a time. It decides how many of them are sent.
@@ -21,70 +23,59 @@ const IN_FLIGHT: usize = 64;
 pub struct Findings {
     pub files: Vec<FileChange>,
     pub diagnostics: Vec<Diagnostic>,
+    pub left_out: LeftOut,
     pub incomplete: bool,
     /// The values of the units' secure parameters.
     pub secrets: Vec<String>,
 }
 
+/// A resource that can be compared, and the file that declares it.
+#[derive(Clone, Copy)]
+struct Wanted<'a> {
+    file: &'a RepoPath,
+    id: &'a ResourceId,
+    resource: &'a Resource,
+}
+
 /// Compares the written units within the scopes that were asked for. One in any folder may deploy into those.
-pub async fn compare(inputs: &Inputs<'_>) -> Findings {
-    let mut findings = Findings::default();
+pub async fn compare(inputs: &Inputs<'_>, left_out: LeftOut) -> Findings {
+    let mut findings = Findings {
+        left_out,
+        ..Findings::default()
+    };
     let units = load(inputs, &mut findings);
-    let mut wanted = Vec::new();
+    let mut all = Vec::new();
     for loaded in &units {
         findings
             .secrets
             .extend(loaded.expansion.secrets.iter().cloned());
-        let mut unknown = 0;
-        for resource in loaded.resources() {
-            let scope = resource.scope.as_ref().unwrap_or(&loaded.unit.folder);
-            let own = resource.id.as_ref().and_then(ResourceId::as_scope);
-            if !inputs.covers(scope) && !own.is_some_and(|own| inputs.covers(&own)) {
-                continue;
-            }
-            match resource.id.as_ref().filter(|_| !resource.opaque) {
-                Some(id) if catalog::is_operation(id) => {}
-                Some(id) if resource.presence == Presence::Deployed => {
-                    wanted.push((loaded.unit.path(), id, resource))
-                }
-                _ => unknown += 1,
-            }
-        }
-        findings
-            .diagnostics
-            .extend((unknown > 0).then(|| not_compared(&loaded.unit, unknown)));
+        all.extend(comparable(inputs, loaded, &mut findings.left_out));
     }
     (inputs.observer)(Event::Stage {
         label: "Comparing written templates",
-        total: wanted.len(),
+        total: all.len(),
     });
-    let mut reads = stream::iter(wanted)
-        .map(|(file, id, resource)| async move {
-            (
-                file,
-                id,
-                resource,
-                inputs
-                    .client
-                    .read(id, resource.api_version.as_deref())
-                    .await,
-            )
+    let mut reads = stream::iter(all)
+        .map(|wanted| async move {
+            let written = wanted.resource.api_version.as_deref();
+            let version = catalog::version_to_compare(wanted.id, written);
+            (wanted, inputs.client.read(wanted.id, version).await)
         })
         .buffered(IN_FLIGHT);
-    while let Some((file, id, resource, live)) = reads.next().await {
+    while let Some((wanted, live)) = reads.next().await {
         (inputs.observer)(Event::Advanced(1));
-        let change = |kind| FileChange::new(file.clone(), kind, Some(id.clone()));
+        let Wanted { file, id, .. } = wanted;
         match live {
-            Ok(None) => findings.files.push(change(FileChangeKind::Delete)),
-            Ok(Some(live)) => {
-                let mut properties = diff::drifted(&id.resource_type(), &resource.body, &live);
-                properties.extend(undeclared_children(inputs.model, id, &resource.body, &live));
+            Ok(Some(live)) => findings.compare(inputs.model, wanted, &live),
+            Ok(None) if catalog::expires(id) => {
+                findings.left_out.resource(Reason::Expires, id, Some(file))
+            }
+            Ok(None) => findings.files.push(wanted.change(FileChangeKind::Delete)),
+            // The type has no GET.
+            Err(error) if error.status() == Some(405) => {
                 findings
-                    .files
-                    .extend((!properties.is_empty()).then(|| FileChange {
-                        properties,
-                        ..change(FileChangeKind::Modify)
-                    }));
+                    .left_out
+                    .resource(Reason::Unreadable, id, Some(file))
             }
             Err(error) => findings.unread(
                 error
@@ -94,6 +85,33 @@ pub async fn compare(inputs: &Inputs<'_>) -> Findings {
         }
     }
     findings
+}
+
+/// The resources of a unit to read. Any other within the scopes is noted as left out.
+fn comparable<'a>(inputs: &Inputs, loaded: &'a Loaded, left_out: &mut LeftOut) -> Vec<Wanted<'a>> {
+    let file = loaded.unit.path();
+    let mut wanted = Vec::new();
+    for resource in loaded.resources() {
+        let scope = resource.scope.as_ref().unwrap_or(&loaded.unit.folder);
+        let own = resource.id.as_ref().and_then(ResourceId::as_scope);
+        if !inputs.covers(scope) && !own.is_some_and(|own| inputs.covers(&own)) {
+            continue;
+        }
+        match &resource.id {
+            Some(id) if !catalog::is_comparable(id) => {
+                left_out.resource(Reason::Unreadable, id, Some(file))
+            }
+            Some(id) if !resource.opaque && resource.presence == Presence::Deployed => {
+                wanted.push(Wanted { file, id, resource })
+            }
+            Some(id) => left_out.resource(Reason::UnknownResource, id, Some(file)),
+            None => {
+                let resource_type = resource.resource_type.as_deref().unwrap_or("unknown type");
+                left_out.resource(Reason::UnknownResource, resource_type, Some(file));
+            }
+        }
+    }
+    wanted
 }
 
 fn load(inputs: &Inputs<'_>, findings: &mut Findings) -> Vec<Rc<Loaded>> {
@@ -118,7 +136,35 @@ fn load(inputs: &Inputs<'_>, findings: &mut Findings) -> Vec<Rc<Loaded>> {
     all
 }
 
+impl Wanted<'_> {
+    fn change(self, kind: FileChangeKind) -> FileChange {
+        FileChange::new(self.file.clone(), kind, Some(self.id.clone()))
+    }
+}
+
 impl Findings {
+    fn compare(&mut self, model: &Model, wanted: Wanted, live: &Value) {
+        let Wanted { file, id, resource } = wanted;
+        let resource_type = id.resource_type();
+        let mut properties = diff::drifted(&resource_type, &resource.body, live);
+        let unchecked = diff::unchecked(&resource_type, &resource.body, live);
+        let (undeclared, unclaimed) = added_children(model, wanted, live);
+        for (reason, paths) in [
+            (Reason::UnknownValues, unchecked.unknown),
+            (Reason::WriteOnlyValues, unchecked.write_only),
+            (Reason::UnclaimedItems, unclaimed),
+        ] {
+            self.left_out.values(reason, id, file, paths);
+        }
+        properties.extend(undeclared);
+        if !properties.is_empty() {
+            self.files.push(FileChange {
+                properties,
+                ..wanted.change(FileChangeKind::Modify)
+            });
+        }
+    }
+
     fn unread(&mut self, problem: Diagnostic) {
         self.incomplete |= problem.is_error();
         self.diagnostics
@@ -126,41 +172,51 @@ impl Findings {
     }
 }
 
-/// The live children of the lists that `declared` spells out, which no written file declares. The next edit would remove them.
-fn undeclared_children(
-    model: &Model,
-    id: &ResourceId,
-    declared: &Value,
-    live: &Value,
-) -> Vec<Property> {
-    let resource_type = id.resource_type();
-    let mut children = Vec::new();
-    for list in catalog::inline_lists(&resource_type).filter(|list| list.of(declared).is_some()) {
-        for (index, item) in json::items(live, &["properties", list.property])
-            .iter()
-            .enumerate()
-        {
-            let is_undeclared =
-                |child: &ResourceId| matches!(model.written_owner(child, item), Lookup::Absent);
-            let Some(child) = list.child_id(id, item).filter(is_undeclared) else {
+/// The live children of the lists that a template spells out, which no written file declares. The next
+/// edit would remove them. With them come the paths of the lists that have a child of which that is unknown.
+fn added_children(model: &Model, wanted: Wanted, live: &Value) -> (Vec<Property>, Vec<String>) {
+    let (resource_type, declared) = (wanted.id.resource_type(), &wanted.resource.body);
+    let (mut undeclared, mut unclaimed) = (Vec::new(), Vec::new());
+    for list in catalog::inline_lists(&resource_type) {
+        let Some(Value::Array(written)) = list.of(declared) else {
+            continue;
+        };
+        let list_path = diff::member_path("properties", list.property);
+        let items = json::items(live, &["properties", list.property]);
+        for (path, item) in diff::added_items(&list_path, written, items) {
+            let Some(child) = list.child_id(wanted.id, item) else {
                 continue;
             };
-            let mut shown = item.clone();
-            catalog::strip_read_only(&child.resource_type(), &mut shown);
-            children.push(Property {
-                path: format!("properties.{}[{index}]", list.property),
-                before: None,
-                after: Some(shown),
-            });
+            match model.written_owner(&child, item) {
+                Lookup::Unknown(_) => unclaimed.push(list_path.clone()),
+                Lookup::Found(_) if is_declared_elsewhere(model, wanted, &child, item) => {}
+                Lookup::Found(_) | Lookup::Absent => {
+                    let mut shown = item.clone();
+                    catalog::strip_read_only(&child.resource_type(), &mut shown);
+                    undeclared.push(Property {
+                        path,
+                        before: None,
+                        after: Some(shown),
+                    });
+                }
+            }
         }
     }
-    children
+    unclaimed.dedup();
+    (undeclared, unclaimed)
 }
 
-fn not_compared(unit: &Unit, count: usize) -> Diagnostic {
-    let message =
-        format!("{count} of its resources cannot be compared: only Azure knows which they are");
-    Diagnostic::warning(Code::NotCompared, message)
-        .in_file(unit.path())
-        .with_hint("`azsync push --dry-run` with this file asks Azure's what-if")
+/// Whether a live item is declared outside its parent's own list.
+///
+/// The id does not settle it for an access policy, which shares it with the principal's other policies.
+fn is_declared_elsewhere(model: &Model, parent: Wanted, child: &ResourceId, item: &Value) -> bool {
+    let is_for_an_application = |policy: &Value| {
+        json::get(policy, &["applicationId"]).is_some_and(|id| !id.is_null() && id != "")
+    };
+    model.declarations(child).iter().any(|found| {
+        let is_in_own_list = found.inline && found.file() == parent.file;
+        found.is_written()
+            && !is_in_own_list
+            && is_for_an_application(&found.body) == is_for_an_application(item)
+    })
 }

@@ -1,6 +1,7 @@
 //! ARM's JSON dialect, with positions, and the ways ARM looks into a value.
 
 mod document;
+pub mod path;
 mod plain;
 mod text;
 

@@ -130,7 +130,7 @@ fn an_inline_child_is_drift_unless_a_file_declares_it() {
     let run = repo.azsync(&["drift"]).succeeds();
     assert_eq!(
         only_file(&run)["properties"],
-        json!([{ "path": "properties.routes[2]", "before": null, "after": route("stranger") }])
+        json!([{ "path": "properties.routes[stranger]", "before": null, "after": route("stranger") }])
     );
 }
 

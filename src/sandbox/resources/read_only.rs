@@ -1,4 +1,6 @@
-//! The fields that Azure adds to a body. No value that the writer may set is touched.
+//! The fields that Azure adds to a body. What it does to the writer's own values is in `restated`.
+
+mod restated;
 
 use serde_json::{Map, Value, json};
 use uuid::Uuid;
@@ -63,6 +65,7 @@ pub fn stamp(
         stamp_governance(id, &kind, body, previous, call);
     }
     stamp_identity(tenant, id, body);
+    restated::apply(id, body);
     if kind == "microsoft.network/networkinterfaces" {
         name_configurations(id, body);
     }
