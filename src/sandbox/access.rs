@@ -1,8 +1,9 @@
 //! What the caller may reach, and what listings leave out.
 
 use super::clock::Time;
-use super::message::Failure;
+use super::message::{Failure, Request};
 use super::tenant::{self, CALLER, GROUPS, Tenant};
+use crate::id::ResourceId;
 
 impl Tenant {
     /// Refuses a path that is denied, or whose management group or subscription is not there.
@@ -21,7 +22,7 @@ impl Tenant {
                 "SubscriptionNotFound",
                 format!("The subscription '{id}' could not be found."),
             )),
-            _ => Ok(()),
+            _ => self.check_resource_group_is_known(key, now),
         }
     }
 
@@ -44,6 +45,18 @@ impl Tenant {
         nearest.is_some_and(|key| options.denied.contains(key))
     }
 
+    /// Whether a write is denied. What lies in a group that is yet to be made is the business of that
+    /// group's parent, unless the group is denied by name.
+    pub fn is_write_denied(&self, key: &str) -> bool {
+        match tenant::group_of(key).filter(|name| !self.groups.contains_key(*name)) {
+            Some(name) => {
+                self.options.no_management_groups
+                    || self.options.denied.contains(&format!("{GROUPS}{name}"))
+            }
+            None => self.is_denied(key),
+        }
+    }
+
     /// Whether a listing of the whole tenant shows the key.
     pub fn is_listed(&self, key: &str) -> bool {
         self.is_listed_at(key, "")
@@ -54,6 +67,19 @@ impl Tenant {
         let hidden = &self.options.hidden;
         let hides = |outer: &String| hidden.contains(outer) && !self.lineage(scope).contains(outer);
         !self.is_denied(key) && (hidden.is_empty() || !self.lineage(key).iter().any(hides))
+    }
+}
+
+/// Refuses the GET of a type that has none. The static site's answer is recorded; the other is assumed.
+/// See <https://github.com/Azure/terraform-provider-azapi/issues/241>
+pub fn check_has_get(request: &Request) -> Result<(), Failure> {
+    let Ok(id) = request.path.parse::<ResourceId>() else {
+        return Ok(());
+    };
+    match id.resource_type().to_lowercase().as_str() {
+        "microsoft.web/staticsites/config" => Err(Failure::not_allowed(request)),
+        "microsoft.apimanagement/service/products/apis" => Err(super::resources::not_found(&id)),
+        _ => Ok(()),
     }
 }
 

@@ -7,7 +7,7 @@ use super::message::{Answer, Failure, Method, Reply, Request};
 use super::operations::Operations;
 use super::quota::Quotas;
 use super::tenant::{self, Tenant};
-use super::{deployments, hierarchy, providers, resources};
+use super::{access, deployments, hierarchy, providers, resources};
 use crate::id::ResourceId;
 
 pub struct Cloud {
@@ -72,8 +72,15 @@ impl Cloud {
         if !(request.method == Method::Put && hierarchy::is_group(&key)) {
             tenant.authorize(&key, request.call.now)?;
         }
-        if request.method == Get && tenant.options.unreadable.contains(&key) {
-            return Err(super::access::forbidden(&key));
+        if request.method == Get {
+            if tenant.options.unreadable.contains(&key) {
+                return Err(access::forbidden(&key));
+            }
+            access::check_has_get(request)?;
+            providers::check_version_knows(request)?;
+            if let Some(answer) = tenant.stale_read(&key, request.call.now) {
+                return answer;
+            }
         }
         let segments: Vec<_> = key.split('/').skip(1).collect();
         match (request.method, &segments[..]) {

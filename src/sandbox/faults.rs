@@ -33,9 +33,12 @@ pub enum Fault {
     GraphShift,
     TokenExpiry,
     NeverEnds,
+    ConcurrentWrite,
+    WhatIfError,
 }
 
-/// An operation that never ends holds a client until its deadline, so it has to be asked for.
+/// The faults of the way to Azure. Those of a single service, and an operation that holds a client
+/// until its deadline, have to be asked for.
 const DEFAULT_KINDS: [Fault; 10] = [
     Fault::Throttled,
     Fault::ServerError,
@@ -108,13 +111,20 @@ impl Fault {
                 "ExpiredAuthenticationToken",
                 "The access token has expired.",
             )),
+            // See <https://github.com/pulumi/pulumi-azure-native/pull/4765>
+            Self::ConcurrentWrite => Some(refuse(
+                409,
+                "ConflictingConcurrentWriteNotAllowed",
+                "The operation was interrupted by a conflicting concurrent write on the same entity. Please retry later.",
+            )),
             Self::DroppedConnection => Some(Reply::empty(0)),
             Self::LostReply
             | Self::TruncatedBody
             | Self::EmptyPage
             | Self::GraphTooLarge
             | Self::GraphShift
-            | Self::NeverEnds => None,
+            | Self::NeverEnds
+            | Self::WhatIfError => None,
         }
     }
 
@@ -127,7 +137,10 @@ impl Fault {
             | Self::DroppedConnection
             | Self::TruncatedBody
             | Self::TokenExpiry => true,
-            Self::LostReply | Self::NeverEnds => request.method != Method::Get && !is_graph,
+            Self::LostReply | Self::NeverEnds | Self::ConcurrentWrite => {
+                request.method != Method::Get && !is_graph
+            }
+            Self::WhatIfError => request.path.to_lowercase().ends_with("/whatif"),
             Self::EmptyPage => request.method == Method::Get || is_graph,
             Self::GraphTooLarge | Self::GraphShift => is_graph,
         }

@@ -55,6 +55,10 @@ pub struct Contents<O> {
     changes: Vec<O>,
     #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
     lagging: Vec<LaggingEntry<O>>,
+    #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
+    stale: Vec<LaggingEntry<O>>,
+    #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
+    lingering: Vec<LaggingEntry<O>>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     replicating: BTreeMap<String, Time>,
 }
@@ -132,6 +136,8 @@ impl TenantFile {
             deployments: objects(&tenant.deployments),
             changes: tenant.changes.iter().cloned().map(Shared).collect(),
             lagging: tenant.lagging.iter().map(lagging).collect(),
+            stale: tenant.stale.iter().map(lagging).collect(),
+            lingering: tenant.lingering.iter().map(lagging).collect(),
             replicating: tenant.replicating.clone(),
         }
     }
@@ -192,6 +198,9 @@ pub fn parse(text: &str) -> Result<(Tenant, Option<Box<RawValue>>), Diagnostic> 
             shown: shown.map(Arc::new),
         })
     };
+    let all_lagging = |entries: Vec<_>| -> Result<Vec<_>, Diagnostic> {
+        entries.into_iter().map(lagging).collect()
+    };
     let mut tenant = Tenant {
         id: contents.tenant_id,
         options,
@@ -224,11 +233,9 @@ pub fn parse(text: &str) -> Result<(Tenant, Option<Box<RawValue>>), Diagnostic> 
             .iter()
             .map(|text| object(text, Position::Last).map(Arc::new))
             .collect::<Result<_, _>>()?,
-        lagging: contents
-            .lagging
-            .into_iter()
-            .map(lagging)
-            .collect::<Result<_, Diagnostic>>()?,
+        lagging: all_lagging(contents.lagging)?,
+        stale: all_lagging(contents.stale)?,
+        lingering: all_lagging(contents.lingering)?,
         replicating: contents.replicating,
         api_versions: contents.api_versions,
         graph_api_versions: contents.graph_api_versions,

@@ -100,7 +100,8 @@ pub struct Failure {
     pub code: &'static str,
     pub message: String,
     pub target: Option<String>,
-    pub details: Vec<Value>,
+    /// A list of errors or, from some providers, a text.
+    pub details: Option<Box<Value>>,
 }
 
 pub type Answer = Result<Reply, Failure>;
@@ -112,7 +113,7 @@ impl Failure {
             code,
             message: message.into(),
             target: None,
-            details: Vec::new(),
+            details: None,
         }
     }
 
@@ -133,7 +134,13 @@ impl Failure {
     }
 
     pub fn details(mut self, details: impl IntoIterator<Item = Value>) -> Self {
-        self.details.extend(details);
+        let details = Vec::from_iter(details);
+        self.details = (!details.is_empty()).then(|| Box::new(details.into()));
+        self
+    }
+
+    pub fn detail_text(mut self, text: String) -> Self {
+        self.details = Some(Box::new(text.into()));
         self
     }
 
@@ -143,8 +150,8 @@ impl Failure {
         if let Some(target) = &self.target {
             error["target"] = json!(target);
         }
-        if !self.details.is_empty() {
-            error["details"] = json!(self.details);
+        if let Some(details) = &self.details {
+            error["details"] = json!(details);
         }
         error
     }

@@ -13,6 +13,7 @@ mod file;
 mod graph;
 mod hierarchy;
 mod http;
+mod lag;
 mod message;
 mod operations;
 mod options;

@@ -29,6 +29,8 @@ struct Operation {
     polling: Polling,
     correlation_id: String,
     url: String,
+    /// Until then its URL is a 404.
+    known_from: Option<Time>,
     state: State,
 }
 
@@ -98,10 +100,19 @@ impl Operations {
                 polling,
                 correlation_id,
                 url,
+                known_from: None,
                 state: State::Running(Box::new(work)),
             },
         );
         reply
+    }
+
+    /// Has the URL of the newest operation on a path be a 404 for a time.
+    pub fn hide_until(&mut self, key: &str, until: Time) {
+        let newest = self.by_path.get(key).and_then(|tokens| tokens.last());
+        if let Some(operation) = newest.and_then(|token| self.all.get_mut(token)) {
+            operation.known_from = Some(until);
+        }
     }
 
     /// Does the work that is due by `deadline`, each at its own time or else `now`.
@@ -143,6 +154,17 @@ impl Operations {
             .filter(|_| request.method == Method::Get)?;
         let signature = format!("{token}+/-").repeat(SIGNATURE_REPEATS);
         Some(match self.all.get(token) {
+            Some(operation)
+                if operation
+                    .known_from
+                    .is_some_and(|from| request.call.now < from) =>
+            {
+                Err(Failure::new(
+                    404,
+                    "DeploymentNotFound",
+                    "The deployment could not be found.",
+                ))
+            }
             Some(operation) if request.parameter("c") == Some(&signature) => operation.report(),
             Some(_) => Err(Failure::new(
                 400,

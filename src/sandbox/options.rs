@@ -16,6 +16,13 @@ pub struct Options {
     pub quotas: bool,
     pub graph_lag_ms: u32,
     pub replication_delay_ms: u32,
+    pub policy_lag_ms: u32,
+    pub read_lag_ms: u32,
+    pub deployment_lag_ms: u32,
+    pub deletion_lag_ms: u32,
+    pub registration_ms: u32,
+    /// How many deployments the history of one scope holds.
+    pub history_limit: Option<usize>,
     pub denied: Ids,
     pub granted: Ids,
     pub unreadable: Ids,

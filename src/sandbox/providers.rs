@@ -71,6 +71,21 @@ pub fn check_api_version(version: &str, now: Time) -> Result<(), Failure> {
     }
 }
 
+/// The only stable version for diagnostic settings knows no other name than `service`.
+/// See <https://github.com/Azure/azure-rest-api-specs/issues/16697>
+pub fn check_version_knows(request: &Request) -> Result<(), Failure> {
+    match request.path.parse::<ResourceId>() {
+        Ok(id)
+            if request.api_version() == "2016-09-01"
+                && id.is_type("Microsoft.Insights/diagnosticSettings")
+                && id.name() != "service" =>
+        {
+            Err(super::resources::not_found(&id))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// The newest version of a type, stable if there is one.
 pub fn newest_version<'a>(tenant: &'a Tenant, resource_type: &str) -> Option<&'a str> {
     let versions = entry(&tenant.api_versions, resource_type)?;
@@ -111,7 +126,7 @@ pub fn get(tenant: &Tenant, namespace: &str, request: &Request) -> Answer {
     Ok(Reply::ok(&provider(tenant, request, &namespace, types)))
 }
 
-/// Answers with the state in between; the next read shows the final one.
+/// Answers with the state in between. Reads show the final one after `registrationMs`.
 pub fn register(tenant: &mut Tenant, subscription: &str, request: &Request) -> Answer {
     let segments: Vec<_> = request.path.split('/').collect();
     let [.., namespace, action] = segments[..] else {
@@ -122,6 +137,11 @@ pub fn register(tenant: &mut Tenant, subscription: &str, request: &Request) -> A
     let (between, state) = states(action);
     if body["registrationState"] != state {
         body["registrationState"] = between.into();
+        if state == "Registered" {
+            let takes = tenant.options.registration_ms;
+            let id = body["id"].as_str().unwrap_or_default();
+            tenant.delay(id, takes, request.call.now);
+        }
     }
     if let Some(subscription) = tenant.subscriptions.get_mut(subscription) {
         set(&mut subscription.providers, namespace.as_str(), state);
@@ -288,10 +308,14 @@ fn provider(tenant: &Tenant, request: &Request, namespace: &Name, types: Vec<Val
     };
     let mut body = json!({ "namespace": namespace.as_str(), "resourceTypes": types });
     if let Some(subscription) = subscription(tenant, request) {
-        body["id"] = format!("{}/providers/{namespace}", subscription.id()).into();
-        body["registrationState"] = entry(&subscription.providers, namespace.as_str())
-            .map_or(usual, String::as_str)
-            .into();
+        let id = format!("{}/providers/{namespace}", subscription.id());
+        let state = if tenant.is_replicating(&id, request.call.now) {
+            "Registering"
+        } else {
+            entry(&subscription.providers, namespace.as_str()).map_or(usual, String::as_str)
+        };
+        body["id"] = id.into();
+        body["registrationState"] = state.into();
         body["registrationPolicy"] = "RegistrationRequired".into();
     }
     body

@@ -32,7 +32,11 @@ pub struct Tenant {
     pub changes: Vec<Arc<Object>>,
     /// What Resource Graph still shows of recently written ids, oldest first.
     pub lagging: Vec<Lagging>,
-    /// New groups, definitions and principals, and when they become usable.
+    /// What a GET still shows of recently written ids, oldest first.
+    pub stale: Vec<Lagging>,
+    /// Deleted objects that still have their effect.
+    pub lingering: Vec<Lagging>,
+    /// New groups, definitions, principals and registrations, and when they become usable.
     pub replicating: BTreeMap<String, Time>,
     pub api_versions: BTreeMap<String, Vec<String>>,
     pub graph_api_versions: BTreeMap<String, String>,
@@ -173,12 +177,14 @@ impl Tenant {
 
     /// Notes that something new needs time before all of Azure knows of it.
     pub fn start_replicating(&mut self, key: &str, now: Time) {
-        if self.options.replication_delay_ms > 0 {
+        self.delay(key, self.options.replication_delay_ms, now);
+    }
+
+    /// Has `key` count as replicating for a time.
+    pub fn delay(&mut self, key: &str, ms: u32, now: Time) {
+        if ms > 0 {
             self.replicating.retain(|_, until| *until > now);
-            self.replicating.insert(
-                key.to_lowercase(),
-                now.plus(self.options.replication_delay_ms),
-            );
+            self.replicating.insert(key.to_lowercase(), now.plus(ms));
         }
     }
 

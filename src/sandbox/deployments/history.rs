@@ -154,6 +154,32 @@ pub fn check_startable(tenant: &Tenant, id: &ResourceId, writer: Writer) -> Resu
     check_idle(tenant, id)
 }
 
+/// A full history refuses a new name, and only then loses its oldest entry.
+/// See <https://learn.microsoft.com/en-us/azure/azure-resource-manager/templates/deployment-history-deletions>
+pub fn make_room(tenant: &mut Tenant, id: &ResourceId) -> Result<(), Failure> {
+    let Some(limit) = tenant.options.history_limit else {
+        return Ok(());
+    };
+    let (collection, _) = id.key().rsplit_once('/').unwrap_or_default();
+    let records: Vec<_> = (tenant.deployments.below(collection))
+        .filter_map(|object| Record::load(tenant, &object.id))
+        .collect();
+    if records.len() < limit || tenant.deployments.get(id).is_some() {
+        return Ok(());
+    }
+    let ended = records.iter().filter(|record| !record.is_active());
+    if let Some(oldest) = ended.min_by_key(|record| record.body["properties"]["timestamp"].as_str())
+    {
+        tenant.deployments.remove(&oldest.id);
+        tenant.revision += 1;
+    }
+    let message = format!(
+        "Creating the deployment '{}' would exceed the quota of '{limit}'.",
+        id.name()
+    );
+    Err(Failure::new(409, "DeploymentQuotaExceeded", message))
+}
+
 pub fn check_idle(tenant: &Tenant, id: &ResourceId) -> Result<(), Failure> {
     let Some(record) = Record::load(tenant, id).filter(Record::is_active) else {
         return Ok(());

@@ -9,6 +9,7 @@ mod what_if;
 
 use serde_json::{Value, json};
 
+use super::faults::Fault;
 use super::message::{Answer, Failure, Method, Reply, Request};
 use super::operations::{Operations, Polling};
 use super::resources::{self, Writer};
@@ -66,12 +67,19 @@ pub fn what_if(
         &request.body,
         &["properties", "whatIfSettings", "resultFormat"],
     ) == Some("ResourceIdOnly");
+    let breaks = request.fault == Some(Fault::WhatIfError);
     Ok(operations.start(
         request,
         Polling::Location,
         0,
         Reply::empty(202),
-        move |tenant, call| Ok(Reply::ok(&what_if::predict(tenant, &job, ids_only, call))),
+        move |tenant, call| {
+            Ok(Reply::ok(&if breaks {
+                what_if::internal_error()
+            } else {
+                what_if::predict(tenant, &job, ids_only, call)
+            }))
+        },
     ))
 }
 
@@ -109,6 +117,11 @@ fn put(
 ) -> Answer {
     let job = Job::accept(tenant, id, request)?;
     history::check_startable(tenant, id, Writer::direct(&request.call))?;
+    history::make_room(tenant, id)?;
+    // The status catches up before the record does.
+    // See <https://github.com/Azure/azure-cli/issues/28834>
+    let (lag, now) = (tenant.options.deployment_lag_ms, request.call.now);
+    tenant.delay_reads(id, read(tenant, id), lag.saturating_mul(2), now);
     let record = Record::new(
         id,
         job.location.as_deref(),
@@ -117,7 +130,7 @@ fn put(
     );
     let accepted = Reply::written(tenant.deployments.get(id).is_none(), &record.body);
     record.clone().save(tenant, "Running", request.call.now);
-    Ok(operations.start(
+    let reply = operations.start(
         request,
         Polling::Status,
         tenant.options.deployment_ms,
@@ -126,5 +139,9 @@ fn put(
             let outcome = run::run(tenant, &job, record, Writer::direct(call));
             outcome.failure.map_or(Ok(Reply::empty(200)), Err)
         },
-    ))
+    );
+    if lag > 0 {
+        operations.hide_until(id.key(), now.plus(lag));
+    }
+    Ok(reply)
 }

@@ -30,6 +30,14 @@ pub fn predict(tenant: &Tenant, job: &Job, ids_only: bool, call: &Call) -> Value
     }
 }
 
+/// How what-if now and then answers a valid template.
+/// See <https://github.com/Azure/azure-cli/issues/28355>
+pub fn internal_error() -> Value {
+    let message =
+        "Encountered internal server error while processing the deployment what-if request.";
+    json!({ "status": "Failed", "error": Failure::new(500, "InternalServerError", message).error() })
+}
+
 fn changes(tenant: &Tenant, job: &Job, call: &Call) -> Result<(Vec<Value>, Vec<Value>), Failure> {
     let expansion = job.expand(tenant, Stage::WhatIf, call)?;
     let live: Vec<_> = expansion
@@ -97,7 +105,7 @@ fn change(
     resource: &Resource,
     call: &Call,
 ) -> Result<Value, Failure> {
-    if tenant.is_denied(id.key()) {
+    if tenant.is_write_denied(id.key()) {
         return Err(crate::sandbox::access::forbidden(id.as_str()));
     }
     let live = resources::read(tenant, id);

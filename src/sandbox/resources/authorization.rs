@@ -7,6 +7,7 @@ use uuid::Uuid;
 
 use crate::id::ResourceId;
 use crate::json;
+use crate::sandbox::clock::Time;
 use crate::sandbox::message::{Answer, Call, Failure, Request};
 use crate::sandbox::paging;
 use crate::sandbox::tenant::{self, Object, ROLE_DEFINITIONS, Tenant};
@@ -227,7 +228,7 @@ pub fn check(
                 ));
             }
             definitions_used(body)
-                .try_for_each(|definition| check_definition(tenant, definition, call))
+                .try_for_each(|definition| check_definition(tenant, id, definition, call))
         }
         "microsoft.authorization/roleassignments" => check_grant(tenant, id, body, previous, call),
         "microsoft.authorization/locks"
@@ -248,7 +249,7 @@ pub fn check(
 
 /// Refuses the deletion of a definition that something still uses.
 /// See <https://github.com/Azure/Azure-Landing-Zones/issues/444>
-pub fn check_unused(tenant: &Tenant, id: &ResourceId) -> Result<(), Failure> {
+pub fn check_unused(tenant: &Tenant, id: &ResourceId, now: Time) -> Result<(), Failure> {
     let (status, code, users): (_, _, &[_]) = match id.resource_type().to_lowercase().as_str() {
         "microsoft.authorization/policydefinitions" => (
             400,
@@ -268,7 +269,8 @@ pub fn check_unused(tenant: &Tenant, id: &ResourceId) -> Result<(), Failure> {
         role_of(&body).as_deref() == Some(tenant::storage_key(id))
             || definitions_used(&body).any(|used| tenant::key(used) == id.key())
     };
-    let mut candidates = tenant.resources.all().filter(|object| {
+    let all = tenant.resources.all().chain(tenant.lingering_at(now));
+    let mut candidates = all.filter(|object| {
         object
             .kind
             .strip_prefix("microsoft.authorization/")
@@ -289,7 +291,12 @@ pub fn check_unused(tenant: &Tenant, id: &ResourceId) -> Result<(), Failure> {
 }
 
 /// A definition outside any group or subscription is Microsoft's, and taken to exist.
-fn check_definition(tenant: &Tenant, definition: &str, call: &Call) -> Result<(), Failure> {
+fn check_definition(
+    tenant: &Tenant,
+    user: &ResourceId,
+    definition: &str,
+    call: &Call,
+) -> Result<(), Failure> {
     let id: ResourceId = definition.parse().map_err(|_| {
         Failure::new(
             400,
@@ -297,6 +304,9 @@ fn check_definition(tenant: &Tenant, definition: &str, call: &Call) -> Result<()
             format!("The policy definition id '{definition}' is invalid."),
         )
     })?;
+    if user.is_type("Microsoft.Authorization/policyAssignments") {
+        tenant.check_in_scope(user, &id, call.now)?;
+    }
     if id.base().is_none()
         || (tenant.resources.get(&id).is_some() && !tenant.is_replicating(id.key(), call.now))
     {
@@ -354,17 +364,24 @@ fn check_grant(
             ),
         ));
     }
+    let lingers = tenant.lingering_at(call.now).any(|other| {
+        other.id.is_type(&id.resource_type())
+            && other.id.base() == id.base()
+            && grant(&other.body()) == grant(body)
+    });
     match previous {
         Some(previous) if grant(previous) != grant(body) => Err(Failure::new(
             400,
             "RoleAssignmentUpdateNotPermitted",
             "The principal, role and scope of a role assignment cannot be updated.",
         )),
-        None if same_grant(tenant, id, &id.resource_type(), body).is_some() => Err(Failure::new(
-            409,
-            "RoleAssignmentExists",
-            "The role assignment already exists.",
-        )),
+        None if lingers || same_grant(tenant, id, &id.resource_type(), body).is_some() => {
+            Err(Failure::new(
+                409,
+                "RoleAssignmentExists",
+                "The role assignment already exists.",
+            ))
+        }
         _ => Ok(()),
     }
 }

@@ -87,6 +87,7 @@ pub fn delete(tenant: &mut Tenant, id: &ResourceId, writer: Writer) -> Result<()
         write::store(tenant, &parent, &body, call);
     }
     for doomed in inside.iter().rev().chain([id]) {
+        tenant.linger(doomed, call.now);
         history::track(tenant, doomed, call, |tenant| {
             tenant.resources.remove(doomed);
             if hierarchy::is_group(doomed.key()) {
@@ -117,7 +118,7 @@ fn check(tenant: &Tenant, id: &ResourceId, writer: Writer) -> Result<Option<Valu
     }
     refusals::check_deletion(id, &body)?;
     protection::check_deletable(tenant, id, writer)?;
-    authorization::check_unused(tenant, id)?;
+    authorization::check_unused(tenant, id, writer.call.now)?;
     if tenant.options.failing.contains(id.key()) {
         return Err(Failure::new(
             409,

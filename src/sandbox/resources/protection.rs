@@ -27,7 +27,7 @@ pub fn check_writable(tenant: &Tenant, id: &ResourceId, writer: Writer) -> Resul
         );
         return Err(Failure::new(409, "ReadOnlyDisabledSubscription", message));
     }
-    let read_only = around(tenant, id, LOCK).filter(|lock| {
+    let read_only = locks_over(tenant, id, writer).filter(|lock| {
         json::get_str(&lock.body(), &["properties", "level"])
             .is_some_and(|level| level.eq_ignore_ascii_case("ReadOnly"))
     });
@@ -40,9 +40,26 @@ pub fn check_deletable(tenant: &Tenant, id: &ResourceId, writer: Writer) -> Resu
     let inside = tenant
         .resources
         .below(id.key())
-        .filter(|object| object.kind == LOCK);
-    check_locks(id, Verb::Delete, around(tenant, id, LOCK).chain(inside))?;
+        .chain(tenant.lingering_at(writer.call.now))
+        .filter(|object| object.kind == LOCK && object.id.is_within(id));
+    check_locks(
+        id,
+        Verb::Delete,
+        locks_over(tenant, id, writer).chain(inside),
+    )?;
     check_stacks(tenant, id, Verb::Delete, writer)
+}
+
+/// The locks at an id and above it, with those whose deletion has yet to take effect.
+fn locks_over<'a>(
+    tenant: &'a Tenant,
+    id: &'a ResourceId,
+    writer: Writer,
+) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
+    let lingering = tenant.lingering_at(writer.call.now).filter(|object| {
+        object.kind == LOCK && object.id.base().is_some_and(|scope| id.is_within(&scope))
+    });
+    around(tenant, id, LOCK).chain(lingering)
 }
 
 /// The objects of one type at an id and at everything above it.

@@ -78,10 +78,20 @@ pub fn write(
     if tenant.options.phantom.contains(id.key()) {
         return Ok(body);
     }
+    let read_lag = tenant.options.read_lag_ms;
+    let before = (read_lag > 0).then(|| read(tenant, id)).flatten();
     match id.resource_type().to_lowercase().as_str() {
-        "microsoft.management/managementgroups" => hierarchy::put_group(tenant, id, &body, call)?,
+        "microsoft.management/managementgroups" => {
+            tenant.check_parent_is_known(&body, call.now)?;
+            place(tenant, id.key(), call, |tenant| {
+                hierarchy::put_group(tenant, id, &body, call)
+            })?
+        }
         "microsoft.management/managementgroups/subscriptions" => {
-            hierarchy::move_subscription(tenant, id.name(), tenant::group_of(id.key()), call)?
+            let subscription = tenant::key(&format!("/subscriptions/{}", id.name()));
+            place(tenant, &subscription, call, |tenant| {
+                hierarchy::move_subscription(tenant, id.name(), tenant::group_of(id.key()), call)
+            })?
         }
         "microsoft.resources/subscriptions" => {
             return Err(Failure::new(
@@ -97,7 +107,23 @@ pub fn write(
         "microsoft.subscription/aliases" => put_alias(tenant, id, body, call)?,
         _ => put_resource(tenant, id, api_version, body, call)?,
     }
+    tenant.delay_reads(id, before, read_lag, call.now);
     find(tenant, id)
+}
+
+/// Makes a write that may give the group or subscription with this key a new place.
+fn place(
+    tenant: &mut Tenant,
+    key: &str,
+    call: &Call,
+    write: impl FnOnce(&mut Tenant) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let before = tenant.place_of(key);
+    write(tenant)?;
+    if tenant.place_of(key) != before {
+        tenant.hide_from_policy(key, call.now);
+    }
+    Ok(())
 }
 
 /// A body as it is stored: its identity, then every member that was given, exactly.
@@ -158,7 +184,7 @@ fn check_access(tenant: &Tenant, id: &ResourceId, call: &Call) -> Result<(), Fai
     let is_missing = id
         .parent()
         .is_some_and(|group| tenant.group(group.name()).is_none());
-    if is_missing || tenant.is_denied(id.key()) {
+    if is_missing || tenant.is_write_denied(id.key()) {
         Err(access::forbidden(id.as_str()))
     } else {
         Ok(())
@@ -198,14 +224,21 @@ fn put_resource(
 ) -> Result<(), Failure> {
     let previous = read(tenant, id);
     check_location(id, &body, previous.as_ref())?;
-    refusals::check_write(tenant, id, &body, previous.as_ref(), call)?;
-    authorization::check(tenant, id, &body, previous.as_ref(), call)?;
+    let lingering = (tenant.lingering_at(call.now))
+        .find(|object| object.id == *id)
+        .map(|object| object.body());
+    let replaced = previous.as_ref().or(lingering.as_ref());
+    refusals::check_write(tenant, id, &body, replaced, call)?;
+    authorization::check(tenant, id, &body, replaced, call)?;
     inline::keep_omitted(id, api_version, &mut body, previous.as_ref());
     read_only::stamp(tenant, id, &mut body, previous.as_ref(), call);
     if previous.is_none() {
         providers::learn_type(tenant, id, api_version);
         if id.resource_type().to_lowercase().ends_with("definitions") {
             tenant.start_replicating(tenant::storage_key(id), call.now);
+            tenant.hide_from_policy(id.key(), call.now);
+        } else if id.as_scope().is_some() {
+            tenant.start_replicating(id.key(), call.now);
         }
     }
     for holder in ["identity", "properties"]
