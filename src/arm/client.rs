@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use reqwest::Method;
 use serde_json::Value;
+use tokio::sync::mpsc::UnboundedSender;
 
 use super::operation::Watch;
 use super::provider::ApiVersions;
 use super::reply::{Reply, text};
 use super::transport::{Request, Transport};
-use super::{Config, Error, Route};
+use super::{Config, Error, Notice, Route};
 use crate::catalog;
 use crate::id::ResourceId;
 
@@ -19,6 +20,7 @@ use crate::id::ResourceId;
 pub struct Client {
     pub(super) transport: Arc<Transport>,
     pub(super) api_versions: Arc<ApiVersions>,
+    pub(super) notices: Option<UnboundedSender<Notice>>,
 }
 
 impl Client {
@@ -27,6 +29,7 @@ impl Client {
         Ok(Self {
             transport: Arc::new(Transport::new(config)?),
             api_versions: Arc::default(),
+            notices: None,
         })
     }
 

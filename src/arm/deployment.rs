@@ -28,6 +28,18 @@ pub struct Deployment {
 pub struct Deployed {
     /// What Azure says it deployed, through nested deployments too.
     pub resources: Vec<ResourceId>,
+    /// False if Azure's record could not be read, so that `resources` is empty and says nothing.
+    pub is_listed: bool,
+}
+
+impl Deployed {
+    /// What a deployment's or a stack's record has under `list`.
+    pub(super) fn listed_in(record: Option<Value>, list: &str) -> Self {
+        Self {
+            is_listed: record.is_some(),
+            resources: listed_ids(&record.unwrap_or_default(), list),
+        }
+    }
 }
 
 pub const API_VERSION: &str = "2025-04-01";
@@ -48,9 +60,7 @@ impl Client {
             .submit(&route, &deployment.body(json!({ "mode": "Incremental" })))
             .await?
         {
-            Ended::Succeeded(resource) => Ok(Deployed {
-                resources: listed_ids(&resource, "outputResources"),
-            }),
+            Ended::Succeeded(resource) => Ok(Deployed::listed_in(resource, "outputResources")),
             Ended::Failed(error, None) => Err(error),
             Ended::Failed(error, Some(resource)) => Err(self
                 .explain(error, fault_of(&resource), Some(&route.to_string()))

@@ -90,6 +90,18 @@ impl Error {
             && !self.has_any_code(BAD_ADDRESS)
     }
 
+    /// Whether Azure broke down or gave no answer in time, which says nothing about the request.
+    pub fn is_breakdown(&self) -> bool {
+        let is_breakdown = |cause: &Cause| {
+            let code = cause.code.to_lowercase();
+            code == "internalservererror" || code.ends_with("timeout")
+        };
+        let causes = self.causes();
+        matches!(self, Self::TimedOut { .. } | Self::Unconfirmed { .. })
+            || self.status().is_some_and(|status| status >= 500)
+            || (!causes.is_empty() && causes.iter().all(is_breakdown))
+    }
+
     /// The id under which Azure logged the request.
     pub fn correlation_id(&self) -> Option<&str> {
         match self {
@@ -185,7 +197,7 @@ impl Error {
         codes.iter().any(|code| self.has_code(code))
     }
 
-    fn rejection(&self) -> Option<&Rejection> {
+    pub(super) fn rejection(&self) -> Option<&Rejection> {
         if let Self::Rejected(rejection) = self {
             Some(rejection)
         } else {

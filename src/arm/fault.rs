@@ -64,6 +64,11 @@ impl Fault {
         let quoted = serde_json::from_str(&fault.cause.message)
             .ok()
             .filter(Value::is_object);
+        // Microsoft.Management names the group at fault in a text, where others have a list.
+        // See <https://github.com/Azure/CanadaPubSecALZ/issues/129>
+        if let Some(more) = text(error, "details") {
+            fault.cause.message = format!("{} {}", fault.cause.message, unsigned(more));
+        }
         let details = items(error, "details").iter().chain(&quoted);
         fault.details = details
             .map(|detail| Self::read_at(detail, depth + 1))

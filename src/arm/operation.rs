@@ -102,6 +102,16 @@ impl<'a> Watch<'a> {
         }
     }
 
+    /// Whether the polling header of `first` leads to an answer by now.
+    pub async fn has_status(&self, first: &Reply) -> bool {
+        let link = first.header("azure-asyncoperation");
+        let link = link.or(first.header("location").filter(|_| first.status == 202));
+        match link.map(|link| self.transport.follow(link, self.origin, "status")) {
+            Some(Ok(request)) => self.transport.send(&request).await.is_ok(),
+            Some(Err(_)) | None => false,
+        }
+    }
+
     /// Waits until the next poll is due, and makes it.
     pub async fn poll(&mut self, request: &Request) -> Result<Reply, Error> {
         let waited = self.started.elapsed();

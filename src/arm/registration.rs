@@ -11,14 +11,15 @@ use super::fault::Cause;
 use super::operation::Watch;
 use super::provider::PROVIDERS_VERSION;
 use super::reply::{property, text};
-use super::{Client, Error, Route};
+use super::transport::Request;
+use super::{Client, Error, Lag, Reading, Route};
 use crate::id::{Name, ResourceId, Scope};
 
-/// Where a preview feature stands once its registration has settled.
+/// Where a provider or a preview feature stands when the wait for it is over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FeatureState {
+pub enum RegistrationState {
     Registered,
-    /// It waits for Microsoft's approval.
+    /// A provider has yet to reach some regions; a feature waits for Microsoft's approval.
     Pending,
 }
 
@@ -27,19 +28,35 @@ const REGISTRATION_LIMIT: Duration = Duration::from_secs(60 * 60);
 const MOST_REPEATS: u32 = 3;
 
 impl Client {
-    /// Registers a resource provider in a subscription, and waits until it can be used.
+    /// Registers a resource provider in a subscription, and waits a short while for that to end.
+    /// It goes region by region, and the provider can be used in each as soon as that is done.
     pub async fn register_provider(
         &self,
         subscription: &Name,
         namespace: &str,
-    ) -> Result<(), Error> {
+    ) -> Result<RegistrationState, Error> {
         let route = Route::new("/subscriptions", PROVIDERS_VERSION)
             .child(subscription)
             .join("providers")
             .child(namespace);
-        let settled =
-            |provider: &Value| is(text(provider, "registrationState"), "Registered").then_some(());
-        self.register(route, settled).await
+        let mut reply = self.transport.send(&self.registration(&route)?).await?;
+        let mut patience = self.patience();
+        loop {
+            let state = text(&reply.body, "registrationState");
+            if is(state, "Registered") {
+                return Ok(RegistrationState::Registered);
+            }
+            match patience.wait(Lag::behind(Reading::Registering)).await {
+                Ok(()) => reply = self.transport.send(&self.reader(&route)?).await?,
+                Err(_) if is(state, "Registering") => return Ok(RegistrationState::Pending),
+                Err(gave_up) => {
+                    return Err(Error::Unconfirmed {
+                        cause: format!("{gave_up}, and it is `{}`", state.unwrap_or("unknown")),
+                        correlation_id: None,
+                    });
+                }
+            }
+        }
     }
 
     /// Registers a preview feature in a subscription, and waits until that has settled.
@@ -48,7 +65,7 @@ impl Client {
         subscription: &Name,
         namespace: &str,
         feature: &str,
-    ) -> Result<FeatureState, Error> {
+    ) -> Result<RegistrationState, Error> {
         let route = Route::new("/subscriptions", "2021-07-01")
             .child(subscription)
             .join("providers/Microsoft.Features/providers")
@@ -56,8 +73,8 @@ impl Client {
             .join("features")
             .child(feature);
         let settled = |feature: &Value| match property(feature, "state") {
-            state if is(state, "Registered") => Some(FeatureState::Registered),
-            state if is(state, "Pending") => Some(FeatureState::Pending),
+            state if is(state, "Registered") => Some(RegistrationState::Registered),
+            state if is(state, "Pending") => Some(RegistrationState::Pending),
             _ => None,
         };
         self.register(route, settled).await
@@ -99,15 +116,18 @@ impl Client {
         deploy().await
     }
 
+    fn registration(&self, route: &Route) -> Result<Request, Error> {
+        self.transport
+            .request(Method::POST, &route.clone().join("register"))
+    }
+
     /// Registration has no polling header: the thing registered is read until it has `settled`.
     async fn register<T>(
         &self,
         route: Route,
         settled: impl Fn(&Value) -> Option<T>,
     ) -> Result<T, Error> {
-        let request = self
-            .transport
-            .request(Method::POST, &route.clone().join("register"))?;
+        let request = self.registration(&route)?;
         let mut reply = self.transport.send(&request).await?;
         let mut watch = Watch::new(&self.transport, &request, &reply).within(REGISTRATION_LIMIT);
         let reader = self.reader(&route)?;

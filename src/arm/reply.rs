@@ -12,6 +12,7 @@ use super::fault::Fault;
 use crate::json;
 
 /// A complete reply, of any status.
+#[derive(Clone)]
 pub struct Reply {
     pub status: u16,
     pub headers: HeaderMap,

@@ -6,6 +6,7 @@ use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use tokio::time::sleep;
 
 use super::Error;
+use super::lag::CONCURRENT_WRITE;
 use super::reply::Reply;
 
 /// A try that did not succeed.
@@ -26,6 +27,8 @@ pub enum Kind {
     Busy,
     /// A deployment or stack was refused because one of the same name is still running.
     NameInUse,
+    /// Another write got in the way, and Azure asks for a retry.
+    Contended,
     Throttled,
     TokenRefused,
     /// No connection, but the endpoint has answered before.
@@ -73,6 +76,7 @@ impl Setback {
             }
             200..300 => return Ok(reply),
             409 if reply.has_any_code(BUSY) => Kind::Busy,
+            409 if reply.has_any_code(&[CONCURRENT_WRITE]) => Kind::Contended,
             409 if retry_after.is_some() => Kind::Throttled,
             _ => Kind::Final,
         };
@@ -119,7 +123,7 @@ impl Retries {
             Kind::Busy if self.was_lost() => 12,
             Kind::Final | Kind::Busy => 0,
             Kind::NameInUse | Kind::Throttled => 12,
-            Kind::Lost | Kind::Disconnected => 8,
+            Kind::Lost | Kind::Disconnected | Kind::Contended => 8,
             Kind::TokenRefused | Kind::Unreachable => 4,
         };
         self.history.push(setback.kind);

@@ -75,9 +75,7 @@ impl Client {
             .submit(&route, &deployment.body(options.properties()))
             .await?
         {
-            Ended::Succeeded(stack) => Ok(Deployed {
-                resources: listed_ids(&stack, "resources"),
-            }),
+            Ended::Succeeded(stack) => Ok(Deployed::listed_in(stack, "resources")),
             Ended::Failed(error, None) => Err(error),
             Ended::Failed(error, Some(stack)) => Err(self
                 .explain(error, stack_fault(&stack), property(&stack, "deploymentId"))

@@ -1,4 +1,4 @@
-//! Starting a deployment or a stack exactly once, and following it to its end.
+//! Starting a deployment or a stack exactly once.
 //!
 //! A PUT that is sent twice collides with itself, and the name may still show an earlier
 //! deployment. So each PUT carries a new correlation id, which ARM copies into the resource: after
@@ -23,8 +23,8 @@ pub const NAME_IN_USE: &[&str] = &["DeploymentActive", "DeploymentStackInNonTerm
 
 /// How a submitted deployment or stack ended.
 pub enum Ended {
-    /// The resource as Azure now holds it.
-    Succeeded(Value),
+    /// The resource as Azure now holds it, if it could be read and is still ours.
+    Succeeded(Option<Value>),
     /// The error, and the resource if it could be read and is still ours.
     Failed(Error, Option<Value>),
 }
@@ -61,56 +61,7 @@ impl Client {
         let mut request = self.transport.request(Method::PUT, route)?.with_body(body);
         request.correlation_id = Some(uuid::Uuid::new_v4().to_string());
         let first = self.put_once(&request, route).await?;
-        let answered = property(&first.body, "correlationId").map(str::to_owned);
-        let is_ours = |resource: &Reply| {
-            let (its, answered) = (
-                property(&resource.body, "correlationId"),
-                answered.as_deref(),
-            );
-            its.is_none()
-                || answered.is_none()
-                || same_id(its, answered)
-                || made(&request, resource)
-        };
-
-        let mut watch = Watch::new(&self.transport, &request, &first);
-        let mut resource = if has_link(&first) {
-            match watch.finish(first).await {
-                Err(error @ Error::Rejected(_)) => {
-                    let resource = self.reply_to(route).await.ok().flatten().filter(is_ours);
-                    return Ok(Ended::Failed(error, resource.map(|reply| reply.body)));
-                }
-                // Where the status cannot be read, the resource itself still tells.
-                Ok(_) | Err(Error::Unconfirmed { .. } | Error::ForeignLink { .. }) => {}
-                Err(error) => return Err(error),
-            }
-            self.transport
-                .send(&self.reader(route)?)
-                .await
-                .map_err(|error| watch.unconfirmed(error))?
-        } else {
-            first
-        };
-        loop {
-            if !is_ours(&resource) {
-                return Err(
-                    watch.unknown_because("another run has since deployed under the same name")
-                );
-            }
-            match State::of(&resource) {
-                State::Succeeded => return Ok(Ended::Succeeded(resource.body)),
-                State::Failed => {
-                    let error = watch.failed(&resource, fault_of(&resource.body));
-                    return Ok(Ended::Failed(error, Some(resource.body)));
-                }
-                State::Running => {
-                    resource = watch
-                        .poll(&self.reader(route)?)
-                        .await
-                        .map_err(|error| watch.unconfirmed(error))?;
-                }
-            }
-        }
+        self.follow(route, &request, first).await
     }
 
     /// The reply to the PUT or, if that was lost, the resource that the PUT made.
@@ -166,12 +117,12 @@ impl Client {
     }
 }
 
-fn has_link(reply: &Reply) -> bool {
+pub fn has_link(reply: &Reply) -> bool {
     reply.header("azure-asyncoperation").is_some()
         || (reply.status == 202 && reply.header("location").is_some())
 }
 
-fn made(request: &Request, resource: &Reply) -> bool {
+pub fn made(request: &Request, resource: &Reply) -> bool {
     same_id(
         request.correlation_id.as_deref(),
         property(&resource.body, "correlationId"),
@@ -185,7 +136,7 @@ pub fn fault_of(resource: &Value) -> Fault {
 }
 
 /// ARM writes a correlation id with or without dashes.
-fn same_id(a: Option<&str>, b: Option<&str>) -> bool {
+pub fn same_id(a: Option<&str>, b: Option<&str>) -> bool {
     a.zip(b)
         .is_some_and(|(a, b)| a.replace('-', "").eq_ignore_ascii_case(&b.replace('-', "")))
 }

@@ -1,7 +1,7 @@
 //! Progress on stderr: a bar in a terminal; elsewhere a line for each stage and a heartbeat.
-//! Either way, a line for each finished step.
+//! Either way, a line for each finished step, and for each thing that a step begins to wait for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::IsTerminal;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -62,7 +62,7 @@ impl Progress {
                 restart(bar, &state);
             }
             bar.set_position(state.done as u64);
-            bar.set_message(state.running_names().join(", "));
+            bar.set_message(state.activity());
         }
     }
 
@@ -130,8 +130,28 @@ struct State {
     total: usize,
     done: usize,
     steps: StepLines,
-    running: BTreeMap<StepId, Instant>,
+    running: BTreeMap<StepId, Running>,
     finished: usize,
+}
+
+/// A step that has started.
+struct Running {
+    since: Instant,
+    /// What it waits for now.
+    awaited: Option<String>,
+    /// What a line has said that it waits for.
+    told: BTreeSet<String>,
+}
+
+impl Running {
+    fn line(&self, steps: &StepLines, step: StepId, now: Instant) -> String {
+        let seconds = now.duration_since(self.since).as_secs();
+        let line = match &self.awaited {
+            Some(awaited) => steps.waiting_for(step, seconds, awaited),
+            None => steps.waiting(step, seconds),
+        };
+        line + "\n"
+    }
 }
 
 impl State {
@@ -165,10 +185,24 @@ impl State {
                 }
             }
             Event::StepStarted(step) => {
-                self.running.insert(step.id, now);
+                let running = Running {
+                    since: now,
+                    awaited: None,
+                    told: BTreeSet::new(),
+                };
+                self.running.insert(step.id, running);
                 String::new()
             }
-            Event::Waiting { .. } => String::new(),
+            Event::Waiting { step, reason } => {
+                let Some(running) = self.running.get_mut(&step) else {
+                    return String::new();
+                };
+                running.awaited = reason.map(str::to_owned);
+                match reason.is_some_and(|reason| running.told.insert(reason.to_owned())) {
+                    true => running.line(&self.steps, step, now),
+                    false => String::new(),
+                }
+            }
             Event::StepFinished(step) => {
                 self.running.remove(&step.id);
                 self.finished += 1;
@@ -189,8 +223,7 @@ impl State {
     fn waiting(&self, now: Instant) -> String {
         let seconds = |since: &Instant| now.duration_since(*since).as_secs();
         if !self.running.is_empty() {
-            let line =
-                |(step, since): (&StepId, _)| self.steps.waiting(*step, seconds(since)) + "\n";
+            let line = |(step, running): (&StepId, &Running)| running.line(&self.steps, *step, now);
             return self.running.iter().map(line).collect();
         }
         let Some(elapsed) = self.since.as_ref().map(seconds).map(report::duration) else {
@@ -200,6 +233,17 @@ impl State {
             0 => format!("{}: {elapsed}\n", self.stage),
             total => format!("{}: {}/{total} after {elapsed}\n", self.stage, self.done),
         }
+    }
+
+    /// The running steps for the bar. Those that wait for Azure come first, as the line may be cut.
+    fn activity(&self) -> String {
+        let mut running = Vec::from_iter(&self.running);
+        running.sort_by_key(|(_, running)| running.awaited.is_none());
+        let describe = |(step, running): (&StepId, &Running)| match &running.awaited {
+            Some(awaited) => format!("{} waits for {awaited}", self.steps.name(*step)),
+            None => self.steps.name(*step),
+        };
+        Vec::from_iter(running.into_iter().map(describe)).join(", ")
     }
 
     fn running_names(&self) -> Vec<String> {
@@ -230,6 +274,30 @@ mod tests {
             state.waiting(start + 3 * HEARTBEAT),
             "Reading: 4/9 after 1m 30s\n"
         );
+    }
+
+    #[test]
+    fn a_wait_is_announced_once_and_stays_in_the_heartbeat_and_the_bar_while_it_lasts() {
+        let report = samples::failed_push();
+        let Body::Push { steps, .. } = &report.body else {
+            unreachable!()
+        };
+        let (mut state, start) = (State::default(), Instant::now());
+        state.apply(Event::Pushing(&report), start);
+        state.apply(Event::StepStarted(&steps[0]), start);
+        state.apply(Event::StepStarted(&steps[2]), start);
+        let step = steps[2].id;
+        let waiting = |reason| Event::Waiting { step, reason };
+
+        let line = state.apply(waiting(Some("a lock")), start);
+        assert!(line.contains("hub.bicep") && line.contains("0s, for a lock"));
+        assert!(state.waiting(start + HEARTBEAT).contains("30s, for a lock"));
+        let first = "hub.bicep in payments/network waits for a lock, ";
+        assert!(state.activity().starts_with(first));
+
+        assert_eq!(state.apply(waiting(None), start), "");
+        assert!(!(state.waiting(start) + &state.activity()).contains("a lock"));
+        assert_eq!(state.apply(waiting(Some("a lock")), start), "");
     }
 
     #[test]

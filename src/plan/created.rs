@@ -5,7 +5,11 @@ use crate::id::Name;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Created {
     ManagementGroup(Name),
-    /// Of a policy, a set or a role.
+    ResourceGroup(Name),
+    /// Of a policy or a set.
     Definition(Name),
+    Role(Name),
     Principal,
+    /// A new place in the hierarchy for a subscription or a management group.
+    Place,
 }

@@ -6,14 +6,12 @@ use futures::{StreamExt, stream};
 use serde_json::Value;
 
 use super::Push;
-use super::execute::is_not_replicated;
-use crate::arm::{self, Client, Delta, Predicted, WhatIf};
+use super::execute::{self, Refusal};
+use crate::arm::{self, Client, Deed, Delta, Deployment, Precedent, Predicted, WhatIf};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::diff::{self, Property};
 use crate::id::ResourceId;
-use crate::plan::{
-    Action, Cause, Change, Created, Deploy, Live, Plan, Prediction, Step, Target, Work,
-};
+use crate::plan::{Action, Cause, Change, Deploy, Live, Plan, Prediction, Step, Target, Work};
 use crate::report::Event;
 use crate::{catalog, json, redact};
 
@@ -24,20 +22,27 @@ pub async fn run(push: &Push<'_>, client: &Client, plan: &mut Plan, live: &Live)
         total,
     });
     let excluded = &push.inputs.head.settings.whatif_excluded_change_types;
-    let previews = plan.steps.iter_mut().map(
-        |Step {
-             work,
-             changes,
-             folded,
-             ..
-         }| async move {
+    let earlier: Vec<_> = (plan.steps.iter())
+        .map(|step| Earlier::than(step, &plan.steps))
+        .collect();
+    let previews = plan.steps.iter_mut().zip(&earlier).map(
+        |(
+            Step {
+                work,
+                changes,
+                folded,
+                ..
+            },
+            earlier,
+        )| async move {
             let Work::Deploy(deploy) = work else {
                 return Vec::new();
             };
+            let what_if = async |deployment: &Deployment| client.what_if(deployment).await;
             let diagnostics = match deploy.request(&live.resources) {
-                Ok(deployment) => match client.what_if(&deployment).await {
+                Ok(deployment) => match execute::send(deploy, deployment, what_if).await {
                     Ok(what_if) => overlay(deploy, changes, folded, what_if, excluded),
-                    Err(error) => fall_back(deploy, changes, &error).into_iter().collect(),
+                    Err(refusal) => Vec::from_iter(fall_back(deploy, earlier, changes, &refusal)),
                 },
                 Err(problem) => vec![problem],
             };
@@ -56,25 +61,61 @@ pub async fn run(push: &Push<'_>, client: &Client, plan: &mut Plan, live: &Live)
     plan.diagnostics.extend(diagnostics);
 }
 
-/// What-if cannot see what an earlier step will create. Any other refusal is the template's fault.
-fn fall_back(deploy: &Deploy, changes: &mut [Change], error: &arm::Error) -> Option<Diagnostic> {
+/// What the push will have done before a deployment, and has not when it is previewed.
+#[derive(Default)]
+struct Earlier {
+    precedents: Vec<Precedent>,
+    /// Whether any of that is another step's doing.
+    has_steps: bool,
+}
+
+impl Earlier {
+    fn than(step: &Step, steps: &[Step]) -> Self {
+        let Some(deploy) = step.deploy() else {
+            return Self::default();
+        };
+        let mut precedents = execute::precedents(step, steps);
+        // What-if never learns the id of a new identity, so one that it misses is another.
+        precedents.retain(|precedent| precedent.deed != Deed::NewPrincipal);
+        Self {
+            precedents,
+            has_steps: deploy.builds_on_others || execute::follows_a_removal(step, steps),
+        }
+    }
+}
+
+/// What-if cannot see what an earlier step will do, and sometimes breaks down on a valid template.
+/// Any other refusal is the template's fault.
+/// <https://github.com/Azure/arm-template-whatif/issues/436>, <https://github.com/Azure/azure-cli/issues/28355>
+fn fall_back(
+    deploy: &Deploy,
+    earlier: &Earlier,
+    changes: &mut [Change],
+    refusal: &Refusal,
+) -> Option<Diagnostic> {
+    let (error, lag) = (&refusal.error, refusal.lag(&earlier.precedents));
     let is_missing = error.is_absent()
         || error
             .causes()
             .iter()
             .any(|cause| cause.code.ends_with("NotFound"));
     let is_early = deploy.builds_on_others && is_missing
-        || deploy
-            .created
-            .iter()
-            .any(|created| *created != Created::Principal && is_not_replicated(created, error));
-    let diagnostic = error.diagnostic(
+        || earlier.has_steps && lag.is_some_and(|lag| !lag.follows.is_empty());
+    let mut diagnostic = error.diagnostic(
         Code::WhatIfFailed,
         format!("Azure cannot preview `{}`", deploy.loaded.deployment.name),
     );
     // A deployment registers the providers that it needs, which a preview must not.
     let is_unpredictable = error.has_code("DeploymentWhatIfResourceError")
-        || error.has_code("MissingSubscriptionRegistration");
+        || error.has_code("MissingSubscriptionRegistration")
+        || error.is_breakdown()
+        || lag.is_some();
+    if error.is_breakdown() {
+        diagnostic = diagnostic
+            .with_hint("this says nothing about the template; the plan shows what its files say");
+    } else if error.status() == Some(403) && lag.is_none() {
+        diagnostic = diagnostic.with_hint(arm::rights_to_preview(&refusal.scope));
+    }
     if !is_early && !is_unpredictable {
         return Some(diagnostic);
     }

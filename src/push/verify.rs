@@ -1,30 +1,58 @@
 //! Reads back what a deployment declared. Azure's word that it succeeded is not enough.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use backon::{BackoffBuilder, ExponentialBuilder};
 use futures::future::join_all;
 use serde_json::Value;
 
-use crate::arm::Client;
-use crate::diagnostic::{Code, Diagnostic};
+use super::execute::{Run, precedents};
+use crate::arm::{Deployed, GaveUp, Lag, Reading};
+use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::id::ResourceId;
-use crate::plan::Deploy;
+use crate::model::Loaded;
+use crate::plan::{Deploy, Step};
 use crate::template::{Presence, Resource};
 use crate::{catalog, diff};
 
-/// How long a new resource may take to show, reads aside.
-const PATIENCE: Duration = Duration::from_secs(25);
+/// A resource that Azure should now have.
+struct Expected<'a> {
+    id: &'a ResourceId,
+    /// None if the provider's newest has to be tried.
+    api_version: Option<&'a str>,
+    /// Its declaration, if that was sent as it is written.
+    sent: Option<&'a Resource>,
+}
 
 /// The bodies that Azure now holds. With them come an error for each resource that is missing, and a warning for each that cannot be read or differs.
-///
-/// `reported` are the ids that Azure lists for the deployment: they stand in for those unknown offline.
 pub async fn read_back(
-    client: &Client,
+    run: Run<'_>,
+    step: &Step,
     deploy: &Deploy,
-    reported: &[ResourceId],
+    deployed: &Deployed,
 ) -> (BTreeMap<ResourceId, Value>, Vec<Diagnostic>) {
+    let expected = expected(deploy, &deployed.resources);
+    let reads = expected.iter().map(|resource| find(run, step, resource));
+    let (mut bodies, mut problems) = (BTreeMap::new(), Vec::new());
+    for (&Expected { id, sent, .. }, found) in expected.iter().zip(join_all(reads).await) {
+        match found {
+            Ok(live) => {
+                problems.extend(sent.and_then(|sent| compare(id, sent, &live)));
+                bodies.insert(id.clone(), live);
+            }
+            Err(problem) => problems.push(problem),
+        }
+    }
+    if !deployed.is_listed && !deploy.loaded.expansion.is_complete() {
+        problems.push(Diagnostic::warning(
+            Code::NotVerified,
+            "Azure did not list what it deployed, so the resources that only it can name were not read back",
+        ));
+    }
+    (bodies, problems)
+}
+
+/// `reported` are the ids that Azure lists for the deployment: they stand in for those unknown offline.
+fn expected<'a>(deploy: &'a Deploy, reported: &'a [ResourceId]) -> Vec<Expected<'a>> {
     let loaded = &deploy.loaded;
     let reported = reported
         .iter()
@@ -35,67 +63,96 @@ pub async fn read_back(
         .filter(|(_, resource)| resource.presence == Presence::Deployed)
         .filter(|(id, _)| deploy.places.iter().all(|place| place.id != **id))
         .map(|(id, resource)| (id, Some(resource)));
-    let expected: BTreeMap<_, _> = reported
-        .chain(declared)
-        .filter(|(id, _)| !catalog::is_operation(id))
-        .collect();
-    let reads = expected
-        .iter()
-        .map(|(id, resource)| find(client, id, *resource));
-    let (mut bodies, mut problems) = (BTreeMap::new(), Vec::new());
-    for ((&id, resource), found) in expected.iter().zip(join_all(reads).await) {
-        match found {
-            Ok(live) => {
-                let sent = resource.filter(|_| deploy.sends_as_written(id));
-                problems.extend(sent.and_then(|sent| compare(id, sent, &live)));
-                bodies.insert(id.clone(), live);
-            }
-            Err(problem) => problems.push(problem),
-        }
-    }
-    (bodies, problems)
+    let all: BTreeMap<_, _> = reported.chain(declared).collect();
+    all.into_iter()
+        .filter(|(id, _)| catalog::can_be_read_back(id))
+        .map(|(id, declared)| Expected {
+            id,
+            api_version: declared
+                .and_then(|resource| resource.api_version.as_deref())
+                .or_else(|| version_of_type(loaded, id)),
+            sent: declared.filter(|_| deploy.sends_as_written(id)),
+        })
+        .collect()
 }
 
-async fn find(
-    client: &Client,
-    id: &ResourceId,
-    declared: Option<&Resource>,
-) -> Result<Value, Diagnostic> {
-    let pauses = ExponentialBuilder::new()
-        .with_min_delay(Duration::from_millis(250))
-        .with_max_delay(Duration::from_secs(3));
-    let mut pauses = pauses
-        .without_max_times()
-        .with_total_delay(Some(PATIENCE))
-        .build();
+/// The API version that the template uses for the id's type, or else the catalog's.
+fn version_of_type<'a>(loaded: &'a Loaded, id: &ResourceId) -> Option<&'a str> {
+    loaded
+        .resources()
+        .filter(|resource| (resource.resource_type.as_ref()).is_some_and(|kind| id.is_type(kind)))
+        .find_map(|resource| resource.api_version.as_deref())
+        .or_else(|| catalog::api_version(&id.resource_type()))
+}
+
+async fn find(run: Run<'_>, step: &Step, expected: &Expected<'_>) -> Result<Value, Diagnostic> {
+    let (id, shows_late) = (expected.id, catalog::shows_late(expected.id));
+    let mut patience = run.client.patience();
     loop {
-        match client
-            .read(
-                id,
-                declared.and_then(|resource| resource.api_version.as_deref()),
-            )
-            .await
-        {
-            Ok(Some(live)) => return Ok(live),
-            Ok(None) => match pauses.next() {
-                Some(pause) => tokio::time::sleep(pause).await,
-                None => {
-                    let problem = Diagnostic::error(
-                        Code::NotDeployed,
-                        format!("Azure reported success, but `{id}` is not there"),
-                    );
-                    return Err(problem.with_hint("look for a policy or process that removes it, then run `azsync push` again"));
+        match run.client.read(id, expected.api_version).await {
+            Ok(Some(live)) => {
+                let may_be_old = shows_late && may_be_old(step, expected, &live);
+                if !may_be_old || (patience.wait(Lag::behind(Reading::OldValues)).await).is_err() {
+                    return Ok(live);
                 }
-            },
+            }
+            Ok(None) => {
+                let lag = Lag::behind(if shows_late {
+                    Reading::NoLateResource
+                } else {
+                    Reading::NoResource
+                });
+                let waited = patience.wait(lag).await;
+                waited.map_err(|gave_up| missing(expected, gave_up))?;
+            }
             Err(error) => {
-                let unread = error.diagnostic(
-                    Code::NotVerified,
-                    format!("`{id}` was deployed, but cannot be read back"),
-                );
-                return Err(unread.with_severity(crate::diagnostic::Severity::Warning));
+                let what = format!("`{id}` was deployed, but cannot be read back");
+                let unread = error.diagnostic(Code::NotVerified, what);
+                let unread = unread.with_severity(Severity::Warning);
+                let Some(lag) = error.lag(&precedents(step, run.steps)) else {
+                    return Err(unread);
+                };
+                let waited = patience.wait(lag).await;
+                waited.map_err(|gave_up| unread.with_note(gave_up))?;
             }
         }
     }
+}
+
+/// Whether `live` has other values than were sent, or is yet to gain or lose one that the step edits.
+fn may_be_old(step: &Step, expected: &Expected, live: &Value) -> bool {
+    let Some(sent) = expected.sent else {
+        return false;
+    };
+    let kind = expected.id.resource_type();
+    let unmet = diff::unmet(&kind, &sent.body, live);
+    if unmet.iter().any(|property| property.after.is_some()) {
+        return true;
+    }
+    let extra = diff::unmet(&kind, live, &sent.body);
+    let changes = step.changes.iter();
+    let mut edits = changes
+        .filter(|change| change.id() == Some(expected.id))
+        .flat_map(|change| &change.properties);
+    edits.any(|edit| (unmet.iter().chain(&extra)).any(|other| other.path == edit.path))
+}
+
+/// A version that was guessed may not know the resource, or not be served in its region.
+/// <https://github.com/Azure/AzOps/issues/911>
+fn missing(expected: &Expected, gave_up: GaveUp) -> Diagnostic {
+    let id = expected.id;
+    let problem = match expected.api_version {
+        Some(_) => Diagnostic::error(
+            Code::NotDeployed,
+            format!("Azure reported success, but `{id}` is not there"),
+        )
+        .with_hint("look for a policy or process that removes it, then run `azsync push` again"),
+        None => Diagnostic::warning(
+            Code::NotVerified,
+            format!("`{id}` was deployed, but its provider's newest API version does not find it"),
+        ),
+    };
+    problem.with_note(gave_up)
 }
 
 fn compare(id: &ResourceId, sent: &Resource, live: &Value) -> Option<Diagnostic> {

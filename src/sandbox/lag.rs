@@ -115,7 +115,7 @@ impl Tenant {
         let message = "Permission to Microsoft.Management/managementGroups on resources of type 'Write' is required \
                        on the management group or its ancestors.";
         Err(Failure::new(400, "BadRequest", message)
-            .detail_text(format!("Management Group ID: '{parent}'")))
+            .details([format!("Management Group ID: '{parent}'").into()]))
     }
 
     /// Refuses a path inside a resource group that is new.

@@ -100,8 +100,8 @@ pub struct Failure {
     pub code: &'static str,
     pub message: String,
     pub target: Option<String>,
-    /// A list of errors or, from some providers, a text.
-    pub details: Option<Box<Value>>,
+    /// Errors or, from some providers, one text.
+    pub details: Vec<Value>,
 }
 
 pub type Answer = Result<Reply, Failure>;
@@ -113,7 +113,7 @@ impl Failure {
             code,
             message: message.into(),
             target: None,
-            details: None,
+            details: Vec::new(),
         }
     }
 
@@ -134,13 +134,7 @@ impl Failure {
     }
 
     pub fn details(mut self, details: impl IntoIterator<Item = Value>) -> Self {
-        let details = Vec::from_iter(details);
-        self.details = (!details.is_empty()).then(|| Box::new(details.into()));
-        self
-    }
-
-    pub fn detail_text(mut self, text: String) -> Self {
-        self.details = Some(Box::new(text.into()));
+        self.details.extend(details);
         self
     }
 
@@ -150,8 +144,10 @@ impl Failure {
         if let Some(target) = &self.target {
             error["target"] = json!(target);
         }
-        if let Some(details) = &self.details {
-            error["details"] = json!(details);
+        match &self.details[..] {
+            [] => {}
+            [text @ Value::String(_)] => error["details"] = text.clone(),
+            errors => error["details"] = json!(errors),
         }
         error
     }

@@ -1,10 +1,10 @@
-//! Pushes and pulls while a fifth of the requests fail. `AZSYNC_TEST_SEEDS` sets the number of runs.
+//! Pushes and pulls while requests fail and Azure lags. `AZSYNC_TEST_SEEDS` sets the number of runs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -76,6 +76,24 @@ fn converges(repo: &Repo, seed: u64, command: &[&str], check: impl Fn(&Run)) -> 
     false
 }
 
+/// The number of seeds, and the sum of what their runs return. They spend their time waiting, so they run side by side.
+fn sum_over_seeds(run_seed: impl Fn(u64) -> usize + Sync) -> (u64, usize) {
+    let count = std::env::var("AZSYNC_TEST_SEEDS").map_or(8, |count| count.parse().unwrap());
+    let mut sum = 0;
+    for seeds in Vec::from_iter(0..count).chunks(16) {
+        sum += std::thread::scope(|scope| {
+            let runs: Vec<_> = seeds
+                .iter()
+                .map(|seed| scope.spawn(|| run_seed(*seed)))
+                .collect();
+            runs.into_iter()
+                .map(|run| run.join().unwrap())
+                .sum::<usize>()
+        });
+    }
+    (count, sum)
+}
+
 #[test]
 fn each_run_reaches_the_result_without_faults_or_fails_clearly_and_a_rerun_reaches_it() {
     let clean = scenario();
@@ -110,26 +128,92 @@ fn each_run_reaches_the_result_without_faults_or_fails_clearly_and_a_rerun_reach
         );
         usize::from(!pushed) + usize::from(!pulled)
     };
-    // The runs spend their time waiting to retry.
-    let count = std::env::var("AZSYNC_TEST_SEEDS").map_or(8, |count| count.parse().unwrap());
-    let mut reruns = 0;
-    for seeds in Vec::from_iter(0..count).chunks(16) {
-        reruns += std::thread::scope(|scope| {
-            let runs: Vec<_> = seeds
-                .iter()
-                .map(|seed| scope.spawn(|| run_seed(*seed)))
-                .collect();
-            runs.into_iter()
-                .map(|run| run.join().unwrap())
-                .sum::<usize>()
-        });
-    }
+    let (count, reruns) = sum_over_seeds(run_seed);
     let faults = FAULTS.load(Relaxed);
     assert!(faults as u64 > count, "only {faults} requests failed");
     println!(
         "{faults} requests were refused or dropped; {reruns} of {} commands needed a rerun",
         2 * count
     );
+}
+
+/// Each value of each resource, less those that tell when and how often it was written.
+fn contents(repo: &Repo) -> BTreeMap<String, Value> {
+    let is_stamp = |path: &str| {
+        [
+            "etag",
+            "systemData",
+            "createdOn",
+            "updatedOn",
+            "correlationId",
+            "deploymentId",
+            "duration",
+        ]
+        .iter()
+        .any(|stamp| path.contains(stamp))
+    };
+    let tenant = repo.tenant();
+    let bodies = tenant["resources"].as_array().unwrap().iter();
+    let by_id = Value::from_iter(bodies.map(|body| (text(&body["id"]), body.clone())));
+    let mut values = leaves(&by_id);
+    values.retain(|path, _| !is_stamp(path));
+    values
+}
+
+#[test]
+fn under_lag_as_well_some_pushes_fail_and_their_reruns_leave_the_tenant_of_a_clean_push() {
+    let clean = scenario();
+    let ids_before = ids(&clean);
+    clean.azsync(PUSH).succeeds();
+    let (kept, expected) = (&ids_before & &ids(&clean), contents(&clean));
+
+    let (count, reruns) = sum_over_seeds(|seed| {
+        let mut repo = scenario();
+        // Each lasts longer than the one that is waited out before it.
+        for (option, milliseconds) in [
+            ("deploymentLagMs", 400),
+            ("readLagMs", 1_500),
+            ("deletionLagMs", 2_000),
+            ("replicationDelayMs", 3_000),
+            ("policyLagMs", 4_000),
+            ("graphLagMs", 5_000),
+        ] {
+            repo.sandbox_option(option, milliseconds);
+        }
+        let kinds = [
+            "429",
+            "500",
+            "dropped-connection",
+            "lost-reply",
+            "truncated-body",
+            "token-expiry",
+            "concurrent-write",
+            "never-ends",
+        ];
+        let run = repo
+            .env("AZSYNC_OPERATION_TIMEOUT", "12")
+            .sandbox_option(
+                "faults",
+                json!({ "seed": seed, "rate": 0.3, "kinds": kinds }),
+            )
+            .azsync(PUSH);
+        assert!(run.stderr.contains(", for Azure"), "seed {seed}: {run}");
+        assert!(ids(&repo).is_superset(&kept), "seed {seed}: {run}");
+        let has_failed = run.code != Some(0);
+        if has_failed {
+            assert!(
+                run.code == Some(1) && !run.codes().is_empty(),
+                "seed {seed}: {run}"
+            );
+            repo.env("AZSYNC_OPERATION_TIMEOUT", "600")
+                .sandbox_option("faults", json!(null));
+            repo.azsync(PUSH).succeeds();
+        }
+        assert_eq!(contents(&repo), expected, "seed {seed}: {run}");
+        usize::from(has_failed)
+    });
+    assert!(reruns > 0, "no push failed");
+    println!("{reruns} of {count} pushes needed a rerun");
 }
 
 #[test]

@@ -173,6 +173,54 @@ async fn another_runs_success_is_not_taken_for_ours() {
     assert!(matches!(error, Error::Unconfirmed { .. }), "{error}");
 }
 
+/// The record of a deployment as Azure wrote it in this second of a minute.
+fn written(second: u32, correlation: &str, state: &str) -> Answer {
+    let time = format!("2026-01-01T00:00:{second:02}.1234567Z");
+    ok(
+        json!({ "properties": { "correlationId": correlation, "provisioningState": state, "timestamp": time } }),
+    )
+}
+
+#[tokio::test]
+async fn a_record_that_is_missing_or_older_than_ours_is_waited_out_and_a_newer_one_is_not() {
+    let start = || written(30, "{correlation}", "Running");
+    let mut answers = vec![start(), written(10, "earlier", "Failed")];
+    answers.extend(vec![refusal(404, "DeploymentNotFound"); 10]);
+    answers.push(ours("Succeeded"));
+    let server = Server::script(answers).await;
+    let deployed = server.client().deploy(&deployment(GROUP)).await.unwrap();
+    assert_eq!(deployed.resources, [group()]);
+
+    let server = Server::script(vec![start(), written(50, "later", "Succeeded")]).await;
+    let outcome = server.client().deploy(&deployment(GROUP)).await;
+    assert!(outcome.unwrap_err().to_string().contains("another run"));
+}
+
+#[tokio::test]
+async fn a_status_of_success_stands_whatever_the_record_shows() {
+    for record in [
+        refusal(404, "DeploymentNotFound"),
+        refusal(403, "AuthorizationFailed"),
+        theirs("Failed"),
+        ours("Running"),
+    ] {
+        let server = Server::script(vec![accepted(), succeeded(), record]).await;
+        let deployed = impatient(&server).deploy(&deployment(GROUP)).await;
+        assert!(!deployed.unwrap().is_listed);
+    }
+}
+
+#[tokio::test]
+async fn a_late_status_is_asked_again_while_the_record_is_missing() {
+    let mut answers = vec![accepted()];
+    answers.extend(vec![refusal(404, "DeploymentNotFound"); 5]);
+    answers.extend([succeeded(), succeeded(), ours("Succeeded")]);
+    let server = Server::script(answers).await;
+    server.client().deploy(&deployment(GROUP)).await.unwrap();
+    let end = "GET d1, GET status, GET status, GET d1";
+    assert!(server.calls().ends_with(end), "{}", server.calls());
+}
+
 #[tokio::test]
 async fn a_well_known_refusal_comes_at_once_with_a_hint() {
     let server = Server::script(vec![refusal(409, "InvalidDeploymentLocation")]).await;

@@ -4,6 +4,7 @@
 mod config;
 mod deployments;
 mod graph;
+mod lag;
 mod pacing;
 mod recorded;
 mod registration;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::server::{Answer, Server, ok, raw, refusal};
 use super::{GROUP, deployment};
-use crate::arm::{FeatureState, StackOptions};
+use crate::arm::{RegistrationState, StackOptions};
 use crate::id::Name;
 
 #[tokio::test]
@@ -28,8 +28,8 @@ async fn registering_a_provider_waits_until_it_is_registered() {
 async fn a_feature_ends_registered_or_waiting_for_approval() {
     let state = |state: &str| ok(json!({ "properties": { "state": state } }));
     for (last, expected) in [
-        ("Registered", FeatureState::Registered),
-        ("Pending", FeatureState::Pending),
+        ("Registered", RegistrationState::Registered),
+        ("Pending", RegistrationState::Pending),
     ] {
         let server = Server::script(vec![state("Registering"), state(last)]).await;
         assert_eq!(

@@ -6,7 +6,7 @@ use serde_json::{Map, json};
 
 use super::repository::Local;
 use super::{Context, Findings};
-use crate::arm::{Client, Deployment, GraphQuery, GraphScope};
+use crate::arm::{self, Client, Deployment, GraphQuery, GraphScope};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::id::Scope;
 use crate::model::layout::Layout;
@@ -103,7 +103,7 @@ fn access(visible: &BTreeSet<Scope>, layout: Option<&Layout>) -> Result<String, 
             Code::NoAccess,
             "this identity sees no management group and no subscription",
         )
-        .with_hint("give it a role on a management group: Reader to pull, Owner to push"));
+        .with_hint("give it a role on a management group: Reader to pull, Owner to push; a template at the tenant needs a role at `/`"));
     }
     let is_subscription = |scope: &Scope| matches!(scope, Scope::Subscription(_));
     let subscriptions = visible
@@ -211,9 +211,13 @@ async fn what_if(
     };
     match client.what_if(&deployment).await {
         Ok(_) => Ok(format!("allowed at {scope}")),
-        Err(error) => Err(error.diagnostic(
-            Code::NoAccess,
-            format!("cannot preview a deployment at {scope}, which only `push` needs"),
-        )),
+        Err(error) => {
+            let what = format!("cannot preview a deployment at {scope}, which only `push` needs");
+            let problem = error.diagnostic(Code::NoAccess, what);
+            Err(match error.status() {
+                Some(403) => problem.with_hint(arm::rights_to_preview(scope)),
+                _ => problem,
+            })
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::id::{Name, ResourceId, Scope};
 use crate::model::Origin;
 use crate::plan::before::Before;
-use crate::plan::{Created, Step, Work, ids_in};
+use crate::plan::{Action, Created, Reason, Step, Work, ids_in};
 use crate::template::{Presence, Resource};
 use crate::{catalog, json};
 
@@ -115,20 +115,18 @@ pub fn note_created(steps: &mut [Step], needs: &[Need], before: &Before) {
     let at_tenant = steps.iter().filter(|step| step.scope == Scope::Tenant);
     let recreated: BTreeSet<_> = at_tenant.flat_map(|step| step.resources.clone()).collect();
     let created = |id: &ResourceId| {
-        let is_definition = [
-            catalog::POLICY_DEFINITION,
-            catalog::POLICY_SET,
-            catalog::ROLE_DEFINITION,
-        ]
-        .iter()
-        .any(|kind| id.is_type(kind));
-        let is_new_group = id.is_type(catalog::MANAGEMENT_GROUP)
-            && (!before.declares(id) || recreated.contains(id));
         let name = Name::new(id.name());
-        if is_new_group {
-            Some(Created::ManagementGroup(name))
+        if id.is_type(catalog::MANAGEMENT_GROUP) {
+            let is_new = !before.declares(id) || recreated.contains(id);
+            is_new.then_some(Created::ManagementGroup(name))
+        } else if id.is_type(catalog::POLICY_DEFINITION) || id.is_type(catalog::POLICY_SET) {
+            Some(Created::Definition(name))
+        } else if id.is_type(catalog::ROLE_DEFINITION) {
+            Some(Created::Role(name))
         } else {
-            is_definition.then_some(Created::Definition(name))
+            // That the base has it does not mean that Azure does.
+            id.is_type(catalog::RESOURCE_GROUP)
+                .then_some(Created::ResourceGroup(name))
         }
     };
     for need in needs {
@@ -137,6 +135,7 @@ pub fn note_created(steps: &mut [Step], needs: &[Need], before: &Before) {
             deploy.created.extend(created(&need.id));
         }
     }
+    note_moves(steps, before);
     for Step {
         resources, work, ..
     } in steps
@@ -159,4 +158,45 @@ pub fn note_created(steps: &mut [Step], needs: &[Need], before: &Before) {
             deploy.created.insert(Created::Principal);
         }
     }
+}
+
+/// Tells the deployments that a move in the hierarchy concerns. Ids do not say what lies below a
+/// management group, so the move of one concerns all.
+fn note_moves(steps: &mut [Step], before: &Before) {
+    let placed: BTreeSet<_> = steps
+        .iter()
+        .flat_map(|step| placed_subscriptions(step, before))
+        .collect();
+    let moves_a_group = (steps.iter().flat_map(|step| &step.changes)).any(|change| {
+        let is_parent = |path: &str| path.to_lowercase().starts_with("properties.details");
+        change
+            .id()
+            .is_some_and(|id| id.is_type(catalog::MANAGEMENT_GROUP))
+            && change.action == Action::Modify
+            && change.properties.iter().any(|edit| is_parent(&edit.path))
+    });
+    for step in steps {
+        let makes_a_subscription =
+            (step.resources.iter()).any(|id| id.is_type("Microsoft.Subscription/aliases"));
+        let is_concerned = moves_a_group
+            || makes_a_subscription
+            || !placed.is_empty() && !needed(step).is_disjoint(&placed);
+        if let Work::Deploy(deploy) = &mut step.work {
+            deploy
+                .created
+                .extend(is_concerned.then_some(Created::Place));
+        }
+    }
+}
+
+/// The subscriptions that a step may put into another management group.
+fn placed_subscriptions(step: &Step, before: &Before) -> impl Iterator<Item = ResourceId> {
+    let is_kept = |link: &ResourceId| {
+        let mut places = step.deploy().into_iter().flat_map(|deploy| &deploy.places);
+        places.any(|place| place.id == *link)
+    };
+    (step.resources.iter())
+        .filter(move |id| id.is_type(catalog::SUBSCRIPTION_LINK) && !is_kept(id))
+        .filter(|link| !before.declares(link) || step.reason == Reason::Redeployed)
+        .filter_map(|link| Scope::Subscription(link.name().into()).id())
 }

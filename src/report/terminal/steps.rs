@@ -70,11 +70,12 @@ impl StepLines {
 
     /// The line of a step that is still running.
     pub fn waiting(&self, step: StepId, seconds: u64) -> String {
-        let indent = " ".repeat(self.counter(0).len());
-        format!(
-            "{indent} {}",
-            self.line(step, "waiting", DIM, &duration(seconds))
-        )
+        self.unfinished(step, &duration(seconds))
+    }
+
+    /// The same for a step that waits for Azure to catch up.
+    pub fn waiting_for(&self, step: StepId, seconds: u64, awaited: &str) -> String {
+        self.unfinished(step, &format!("{}, for {awaited}", duration(seconds)))
     }
 
     /// The step's scope and subject, escaped.
@@ -83,6 +84,11 @@ impl StepLines {
         label
             .map(|(scope, subject)| plain(&format!("{subject} in {scope}")))
             .unwrap_or_default()
+    }
+
+    fn unfinished(&self, step: StepId, remark: &str) -> String {
+        let indent = " ".repeat(self.counter(0).len());
+        format!("{indent} {}", self.line(step, "waiting", DIM, remark))
     }
 
     fn subject(&self, step: StepId) -> &str {

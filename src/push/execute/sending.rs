@@ -1,0 +1,81 @@
+//! Where a deployment or its what-if is sent.
+//!
+//! A new management group goes to the tenant, which needs a role at `/`. Its parent can make it too.
+//! <https://learn.microsoft.com/en-us/azure/azure-resource-manager/bicep/deploy-to-management-group>
+
+use crate::arm::{self, Deployment, Lag, Precedent};
+use crate::id::Scope;
+use crate::plan::Deploy;
+use crate::template::Presence;
+use crate::{catalog, json};
+
+/// Why a request failed, and the scope that it was last sent to.
+pub struct Refusal {
+    pub error: arm::Error,
+    pub scope: Scope,
+}
+
+/// Sends a request and, if the tenant refuses the file of a new group, sends it to that group's parent.
+pub async fn send<T>(
+    deploy: &Deploy,
+    deployment: Deployment,
+    request: impl AsyncFn(&Deployment) -> Result<T, arm::Error>,
+) -> Result<T, Refusal> {
+    let send = async |deployment: &Deployment| {
+        request(deployment).await.map_err(|error| Refusal {
+            error,
+            scope: deployment.scope.clone(),
+        })
+    };
+    match send(&deployment).await {
+        Err(refusal) if refusal.lacks_a_role_at_the_tenant() => {
+            send(&for_parent(deploy, deployment).ok_or(refusal)?).await
+        }
+        outcome => outcome,
+    }
+}
+
+impl Refusal {
+    /// Owner of the root management group is not enough.
+    /// <https://github.com/Azure/Enterprise-Scale/issues/250>
+    pub fn lacks_a_role_at_the_tenant(&self) -> bool {
+        self.scope == Scope::Tenant && self.error.status() == Some(403)
+    }
+
+    /// The lag that explains it. Nothing that a push does gives it a role at the tenant.
+    pub fn lag(&self, precedents: &[Precedent]) -> Option<&'static Lag> {
+        let lag = self.error.lag(precedents);
+        lag.filter(|_| !self.lacks_a_role_at_the_tenant())
+    }
+}
+
+/// The same deployment at the parent of the group whose file it is, if all its resources stay where they are.
+fn for_parent(deploy: &Deploy, mut deployment: Deployment) -> Option<Deployment> {
+    let loaded = &deploy.loaded;
+    let own = loaded.unit.folder.id()?;
+    let (_, group) = loaded.identified().find(|(id, _)| **id == own)?;
+    let parent = json::get_str(&group.body, &["properties", "details", "parent", "id"])?;
+    deployment.scope = match parent.parse().ok()? {
+        parent @ Scope::ManagementGroup(_) => parent,
+        _ => return None,
+    };
+    let outermost = loaded.expansion.resources.iter().filter(|resource| {
+        resource.deployments.is_empty() && resource.presence != Presence::Skipped
+    });
+    for resource in outermost {
+        let declaration = deployment.template.pointer_mut(&resource.pointer)?;
+        let is_set = |name| json::get_str(declaration, &[name]).is_some_and(|to| !to.is_empty());
+        if is_set("scope") || is_set("subscriptionId") {
+            continue;
+        }
+        // Anything else without a scope of its own would land on the parent.
+        let id = resource.id.as_ref()?;
+        if !id.is_type(catalog::MANAGEMENT_GROUP) && !id.is_type(catalog::SUBSCRIPTION_LINK) {
+            return None;
+        }
+        declaration
+            .as_object_mut()?
+            .insert("scope".into(), "/".into());
+    }
+    Some(deployment)
+}
