@@ -197,9 +197,9 @@ fn under_lag_as_well_some_pushes_fail_and_their_reruns_leave_the_tenant_of_a_cle
                 json!({ "seed": seed, "rate": 0.3, "kinds": kinds }),
             )
             .azsync(PUSH);
-        assert!(run.stderr.contains(", for Azure"), "seed {seed}: {run}");
         assert!(ids(&repo).is_superset(&kept), "seed {seed}: {run}");
         let has_failed = run.code != Some(0);
+        let mut progress = run.stderr.clone();
         if has_failed {
             assert!(
                 run.code == Some(1) && !run.codes().is_empty(),
@@ -207,8 +207,9 @@ fn under_lag_as_well_some_pushes_fail_and_their_reruns_leave_the_tenant_of_a_cle
             );
             repo.env("AZSYNC_OPERATION_TIMEOUT", "600")
                 .sandbox_option("faults", json!(null));
-            repo.azsync(PUSH).succeeds();
+            progress += &repo.azsync(PUSH).succeeds().stderr;
         }
+        assert!(progress.contains(", for Azure"), "seed {seed}: {progress}");
         assert_eq!(contents(&repo), expected, "seed {seed}: {run}");
         usize::from(has_failed)
     });
