@@ -100,6 +100,7 @@ pub struct Failure {
     pub code: &'static str,
     pub message: String,
     pub target: Option<String>,
+    /// Errors or, from some providers, one text.
     pub details: Vec<Value>,
 }
 
@@ -143,8 +144,10 @@ impl Failure {
         if let Some(target) = &self.target {
             error["target"] = json!(target);
         }
-        if !self.details.is_empty() {
-            error["details"] = json!(self.details);
+        match &self.details[..] {
+            [] => {}
+            [text @ Value::String(_)] => error["details"] = text.clone(),
+            errors => error["details"] = json!(errors),
         }
         error
     }

@@ -1,1 +1,0 @@
-//! A push waits for Azure to agree with itself.
