@@ -158,7 +158,7 @@ pub fn is_comparable(id: &ResourceId) -> bool {
             .iter()
             .any(|name| name.eq_ignore_ascii_case(id.name()));
     }
-    id.is_type("Microsoft.Resources/tags") || !super::is_operation(id)
+    id.is_type("Microsoft.Resources/tags") || super::can_be_read_back(id)
 }
 
 /// The API version in which to read a resource that a template wrote in the version `written`.

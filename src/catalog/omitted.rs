@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{POLICY_ASSIGNMENT, RESOURCE_GROUP, is_governance};
 use crate::id::ResourceId;
+use crate::json;
 
 /// The members of a resource that a write can set. The others name it, or steer its deployment.
 pub const WRITABLE_MEMBERS: [&str; 9] = [
@@ -30,7 +31,7 @@ const WITHOUT_DEFAULT: [&str; 11] = [
 ///
 /// `path` is the outermost place that the template lacks, such as `tags` or `tags.owner`.
 pub fn is_lost_if_omitted(id: &ResourceId, path: &str, value: &Value) -> bool {
-    let mut keys = path.split(['.', '[']);
+    let mut keys = json::path::members(path);
     match (keys.next(), keys.next()) {
         // The portal keeps links between resources in tags that it hides.
         (Some("tags"), Some(name)) => !name.starts_with("hidden-"),

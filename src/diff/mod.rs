@@ -44,7 +44,7 @@ pub enum Reading {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Property {
-    /// Such as `properties.subnets[0].name`.
+    /// Such as `properties.subnets[web].name`.
     pub path: String,
     pub before: Option<Value>,
     pub after: Option<Value>,
@@ -123,18 +123,7 @@ fn against_template(resource_type: &str, declared: &Value, live: &Value) -> walk
         all.differences.extend(outcome.differences);
         all.unknown.extend(outcome.unknown);
     };
-    // The other members of a declaration, such as `scope` and `copy`, only steer the deployment.
-    for member in [
-        "extendedLocation",
-        "identity",
-        "kind",
-        "location",
-        "plan",
-        "properties",
-        "sku",
-        "tags",
-        "zones",
-    ] {
+    for member in catalog::WRITABLE_MEMBERS {
         if let Some(value) = json::get(declared, &[member]) {
             compare(member, value, json::get(live, &[member]));
         }

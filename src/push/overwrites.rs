@@ -85,7 +85,7 @@ pub fn find(
         // A redeployment may be the first to send a file, and removes children only on request.
         if matches!(inputs.wanted, Wanted::Changes { .. }) {
             for id in deployed.missing(deploy, live) {
-                if !inputs.stale.was_deleted(&id) {
+                if !inputs.stale.was_deleted(&id) && !catalog::expires(&id) {
                     note(&id, Undone::Deletion);
                 }
             }

@@ -221,15 +221,11 @@ fn interpret(
     );
     let change = |action| Change::of(target.clone(), action);
     let resource_type = id.map(ResourceId::resource_type).unwrap_or_default();
-    let (noise, real): (Vec<_>, Vec<_>) = predicted
-        .delta
-        .iter()
-        .partition(|delta| is_noise(delta, &resource_type, body));
-    *folded += noise.len();
-    let properties: Vec<_> = real
+    let (noise, real): (Vec<_>, Vec<_>) = differences(predicted, body)
         .into_iter()
-        .map(|delta| property(delta, body))
-        .collect();
+        .partition(|delta| is_noise(delta, &resource_type, body));
+    *folded += noise.len() + predicted.delta.iter().filter(has_no_effect).count();
+    let properties: Vec<_> = real.iter().map(|delta| property(delta, body)).collect();
     match predicted.change.to_lowercase().as_str() {
         "delete" => change(Action::Delete).because(Cause::Preview(Prediction::Deleted)),
         kind if predicted.potential => Change {
@@ -259,8 +255,37 @@ fn interpret(
     }
 }
 
+/// The deltas that have an effect, with the items of lists named by key where that is sound.
+fn differences(predicted: &Predicted, declared: Option<&Value>) -> Vec<Property> {
+    let (idle, real): (Vec<_>, Vec<_>) = predicted.delta.iter().partition(has_no_effect);
+    let reported = Vec::from_iter(real.into_iter().map(|delta| Property {
+        path: delta.path.clone(),
+        before: delta.before.clone(),
+        after: delta.after.clone(),
+    }));
+    let (Some(declared), Some(before), Some(after)) =
+        (declared, &predicted.before, &predicted.after)
+    else {
+        return reported;
+    };
+    let idle = Vec::from_iter(idle.iter().map(|delta| delta.path.as_str()));
+    diff::by_key(
+        reported,
+        &idle,
+        diff::Bodies {
+            declared,
+            before,
+            after,
+        },
+    )
+}
+
+fn has_no_effect(delta: &&Delta) -> bool {
+    delta.change.eq_ignore_ascii_case("NoEffect")
+}
+
 /// Differences that deploying will not make. Removing what a user can write is never one of them.
-fn is_noise(delta: &Delta, resource_type: &str, body: Option<&Value>) -> bool {
+fn is_noise(delta: &Property, resource_type: &str, body: Option<&Value>) -> bool {
     let is_kept_list = |list: &catalog::InlineList| {
         let in_list = delta
             .path
@@ -268,8 +293,7 @@ fn is_noise(delta: &Delta, resource_type: &str, body: Option<&Value>) -> bool {
             .is_some_and(|rest| rest.split(['.', '[']).next() == Some(list.property));
         in_list && list.kept_if_omitted && body.is_some_and(|body| list.of(body).is_none())
     };
-    delta.change.eq_ignore_ascii_case("NoEffect")
-        || catalog::is_read_only(resource_type, &delta.path)
+    catalog::is_read_only(resource_type, &delta.path)
         || catalog::inline_lists(resource_type).any(is_kept_list)
         || delta
             .before
@@ -278,7 +302,7 @@ fn is_noise(delta: &Delta, resource_type: &str, body: Option<&Value>) -> bool {
             .is_some_and(|(before, after)| diff::means_the_same(&delta.path, before, after))
 }
 
-fn property(delta: &Delta, body: Option<&Value>) -> Property {
+fn property(delta: &Property, body: Option<&Value>) -> Property {
     let path = delta.path.clone();
     let written = body.and_then(|body| diff::nearest(body, &path));
     if written.is_some_and(json::holds_secret) {

@@ -87,7 +87,12 @@ impl Observed<'_> {
         };
         match (self.before.state(id), self.after.state(id)) {
             (State::Absent, State::Present(_)) => Some(Change::new(id, Action::Create)),
-            (State::Absent, State::Absent) => Some(Change::new(id, Action::Unchanged)),
+            (State::Absent, State::Absent)
+                if planned.cause == Some(Cause::UnknownCondition)
+                    && !self.reported.contains(id) =>
+            {
+                Some(Change::new(id, Action::Unchanged))
+            }
             (State::Present(before), State::Present(after)) => {
                 let properties = differences(sent, planned, before, after);
                 let action = if properties.is_empty() {
@@ -100,7 +105,7 @@ impl Observed<'_> {
                     ..Change::new(id, action)
                 })
             }
-            (State::Present(_), State::Absent) | (State::Unknown, _) | (_, State::Unknown) => None,
+            (State::Unknown, _) | (_, State::Absent | State::Unknown) => None,
         }
     }
 
@@ -140,7 +145,11 @@ fn unconfirmed(planned: &Change) -> Change {
 }
 
 fn differences(sent: &Sent, planned: &Change, before: &Value, after: &Value) -> Vec<Property> {
-    let is_secret = |path: &str| diff::nearest(sent.body, path).is_some_and(json::holds_secret);
+    let resource_type = sent.id.resource_type();
+    let is_secret = |path: &str| {
+        catalog::is_withheld(&resource_type, path)
+            || diff::nearest(sent.body, path).is_some_and(json::holds_secret)
+    };
     let found = diff::in_meaning(&sent.part_of(before), &sent.part_of(after), Reading::Direct);
     let mut found =
         Vec::from_iter(
@@ -156,9 +165,9 @@ fn differences(sent: &Sent, planned: &Change, before: &Value, after: &Value) -> 
                 }),
         );
     // Azure takes some values and never gives them back, so only the plan knows that they changed.
-    let resource_type = sent.id.resource_type();
     let unseen = planned.properties.iter().filter(|property| {
-        catalog::is_write_only(&resource_type, &property.path)
+        (catalog::is_write_only(&resource_type, &property.path)
+            || catalog::is_withheld(&resource_type, &property.path))
             && diff::nearest(after, &property.path).is_none_or(Value::is_null)
             && !touches(&found, &property.path)
     });

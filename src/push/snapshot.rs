@@ -102,11 +102,13 @@ impl Snapshot {
             .into_iter()
             .flat_map(|deploy| deploy.loaded.identified());
         let wanted: BTreeMap<_, _> = declared
-            .filter(|(id, _)| {
-                self.state(id) == State::Unknown
-                    && (!catalog::is_operation(id) || id.is_type("Microsoft.Resources/tags"))
+            .filter(|(id, _)| self.state(id) == State::Unknown && catalog::is_comparable(id))
+            .map(|(id, resource)| {
+                (
+                    id,
+                    catalog::version_to_compare(id, resource.api_version.as_deref()),
+                )
             })
-            .map(|(id, resource)| (id, resource.api_version.as_deref()))
             .collect();
         let (scopes, others): (Wanted, Wanted) =
             (wanted.into_iter()).partition(|(id, _)| id.as_scope().is_some());

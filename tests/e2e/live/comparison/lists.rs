@@ -127,3 +127,22 @@ fn a_name_that_is_a_secret_stays_out_of_every_path() {
     );
     assert!(!run.stdout.contains("zq9"), "{run}");
 }
+
+#[test]
+fn a_preview_shows_an_access_policy_put_in_front_as_one_item() {
+    let repo = pushed([vault(&[policy("aa-1", "get"), policy("bb-2", "get")])]);
+    let edited = vault(&[
+        policy("cc-3", "get"),
+        policy("aa-1", "get"),
+        policy("bb-2", "set"),
+    ]);
+    repo.write_json(spare("main.json"), &template([edited]))
+        .commit();
+    assert_eq!(
+        paths(&repo.azsync(PREVIEW).succeeds().steps()[0]["changes"]),
+        [
+            "properties.accessPolicies[bb-2].permissions.secrets[0]",
+            "properties.accessPolicies[cc-3]"
+        ]
+    );
+}
