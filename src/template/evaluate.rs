@@ -1,7 +1,7 @@
 //! Evaluates a parsed expression. The functions here decide which arguments to evaluate, or read
 //! what is in scope; the others are in `functions`.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
 use super::frame::Frame;
@@ -27,6 +27,8 @@ pub struct Env<'a> {
     pub certain: bool,
     /// Whether its mistakes go unreported, as Azure is likely to pass over it.
     pub quiet: bool,
+    /// Whether it lies in the `input` of a loop, whose results are evaluated again.
+    pub is_loop_input: bool,
 }
 
 /// A named value, and those that were in scope before it.
@@ -42,6 +44,8 @@ pub struct Reads {
     pub ids: RefCell<BTreeSet<ResourceId>>,
     /// The positions of the resources in the same template that it therefore waits for.
     pub awaited: RefCell<BTreeSet<usize>>,
+    /// How often they have called a function that Azure answers only while it deploys.
+    pub late_calls: Cell<usize>,
 }
 
 impl<'a> Env<'a> {
@@ -55,6 +59,7 @@ impl<'a> Env<'a> {
             reads,
             certain: frame.deployment.certain,
             quiet: false,
+            is_loop_input: false,
         }
     }
 
@@ -102,7 +107,8 @@ impl<'a> Env<'a> {
         let mut value = self.call(call)?;
         for accessor in &call.accessors {
             let key = self.evaluate(accessor)?;
-            value = functions::access(&self.frame.run.budget, &value, &key)?;
+            value =
+                functions::access(&self.frame.run.budget, &value, &key)?.secret_if(value.secret);
         }
         Ok(value)
     }
@@ -128,7 +134,8 @@ impl<'a> Env<'a> {
                 for argument in &call.arguments {
                     arguments.push(self.evaluate(argument)?);
                 }
-                self.apply(&name, &call.name, &arguments)
+                let value = self.apply(&name, &call.name, &arguments)?;
+                Ok(value.or_unknown_from(&arguments))
             }
         }
     }
@@ -199,9 +206,7 @@ impl<'a> Env<'a> {
             Some(holds) => self.evaluate(if holds { then } else { otherwise })?,
             None if condition.is_unknown() => {
                 // Either branch may read a resource.
-                self.attempt(then)?;
-                self.attempt(otherwise)?;
-                Val::UNKNOWN
+                Val::unknown_from(&[self.attempt(then)?, self.attempt(otherwise)?])
             }
             None => return Err(misuse("if", "a boolean as its condition")),
         };

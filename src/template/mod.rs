@@ -226,6 +226,9 @@ pub struct Resource {
     /// What is sent to the provider, with [`crate::json::unknown`] and [`crate::json::MASK`] in it.
     /// A nested deployment's omits the template. Empty if the resource is existing or skipped.
     pub body: Value,
+    /// If a part of the body is secret, the body with a mask for each such part. Unlike `body`, it
+    /// also masks the secrets that only Azure knows, such as those from a key vault.
+    pub secret_outline: Option<Value>,
     /// The resources of the same template that it waits for, skipped ones included, sorted.
     pub depends_on: Vec<ResourceId>,
     /// What it reads with `reference()` or a `list…` function, sorted.

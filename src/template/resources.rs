@@ -161,6 +161,7 @@ impl Frame<'_> {
             })?;
             self.note_group_location(instance, &body);
             resource.body = self.run.render(&body)?;
+            resource.secret_outline = body.has_secret().then(|| body.to_outline());
         }
         resource.references = reads.ids.take().into_iter().collect();
         self.run.budget.keep(resource.references.len())?;
@@ -187,6 +188,7 @@ impl Frame<'_> {
                 presence => presence,
             },
             body: serde_json::Map::new().into(),
+            secret_outline: None,
             depends_on: Vec::new(),
             references: Vec::new(),
             deployments: self.deployment.around.clone(),

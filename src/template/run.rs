@@ -100,6 +100,7 @@ impl<'a> Run<'a> {
             api_version: None,
             presence: Presence::Maybe,
             body: json::unknown(),
+            secret_outline: None,
             depends_on: Vec::new(),
             references: Vec::new(),
             deployments: Vec::new(),

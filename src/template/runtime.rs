@@ -8,7 +8,9 @@ use super::limits::{Fault, Limit};
 use super::nested::Outputs;
 use super::placement::DEPLOYMENTS;
 use super::value::Val;
-use crate::id::ResourceId;
+use crate::id::{ResourceId, Scope};
+
+const POLICY_ASSIGNMENTS: &str = "Microsoft.Authorization/policyAssignments";
 
 /// The resource that an argument names.
 #[derive(Default)]
@@ -37,6 +39,7 @@ impl<'a> Env<'a> {
             return Err(misuse(spelled, "the name or id of a resource"));
         };
         self.frame.run.budget.spend(4 * first.weight())?;
+        self.reads.late_calls.update(|calls| calls + 1);
         let is_full = |mode: &Val| {
             mode.as_str()
                 .is_some_and(|mode| mode.eq_ignore_ascii_case("full"))
@@ -62,6 +65,9 @@ impl<'a> Env<'a> {
             return Ok(Subject::default());
         };
         let id = name.parse::<ResourceId>().ok();
+        let in_group = id.as_ref().and_then(|id| self.in_own_group(id));
+        let name = in_group.as_ref().map_or(name, ResourceId::as_str);
+        let id = in_group.clone().or(id);
         let mut subject = Subject {
             id,
             secret: argument.secret,
@@ -83,6 +89,26 @@ impl<'a> Env<'a> {
             }
         }
         Ok(subject)
+    }
+
+    /// The resource of this deployment's management group that an id without a scope means.
+    ///
+    /// `resourceId()` leaves the group out, and Microsoft's landing zone reads its assignments so:
+    /// <https://github.com/Azure/Enterprise-Scale/tree/main/eslzArm/managementGroupTemplates/policyAssignments>
+    /// An id that the tenant may have, such as a built-in definition's, stays the tenant's unless
+    /// the template declares its namesake in the group.
+    fn in_own_group(&self, id: &ResourceId) -> Option<ResourceId> {
+        let group = self.frame.deployment.target.scope.as_ref()?;
+        if !matches!(group, Scope::ManagementGroup(_)) || id.scope() != Scope::Tenant {
+            return None;
+        }
+        let in_group: ResourceId = format!("{group}{id}").parse().ok()?;
+        let is_declared = |id: &ResourceId| {
+            let table = self.frame.table.get();
+            table.is_some_and(|table| table.find(id.as_str()).is_some())
+        };
+        let is_meant = id.is_type(POLICY_ASSIGNMENTS) || is_declared(&in_group);
+        (is_meant && !is_declared(id)).then_some(in_group)
     }
 
     fn note(&self, subject: &Subject, waits: bool) {
@@ -160,7 +186,7 @@ impl<'a> Env<'a> {
     fn list(&self, function: &str, subject: &Subject, rest: &[Val]) -> Result<Val, Limit> {
         self.note(subject, false);
         let Some(id) = &subject.id else {
-            return Ok(Val::UNKNOWN);
+            return Ok(Val::UNKNOWN.secret_if(true));
         };
         let arguments = [&[id.as_str().into()], rest].concat();
         Ok(self.frame.run.ask(function, &arguments)?.secret_if(true))

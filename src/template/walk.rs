@@ -60,11 +60,12 @@ impl Env<'_> {
     /// An object is unknown if a key is, and secret if a key is.
     fn assemble(&self, members: Vec<(Val, Val)>, node: &Node) -> Result<Val, Limit> {
         let secret = node.value.secret || members.iter().any(|(key, _)| key.secret);
+        let unknown = Val::unknown_from(members.iter().map(|(_, value)| value)).secret_if(secret);
         let mut named = Vec::with_capacity(members.len());
         for (key, value) in members {
             match key.data {
                 Data::Text(name) => named.push((name, value)),
-                _ if key.is_unknown() => return Ok(Val::UNKNOWN),
+                _ if key.is_unknown() => return Ok(unknown),
                 _ => {
                     let found = key.kind();
                     return self.invalid(format!("a key must be a string, not {found}"), node);
@@ -75,19 +76,60 @@ impl Env<'_> {
     }
 
     fn string(&self, text: &Rc<str>, node: &Node) -> Result<Val, Limit> {
+        let late_calls = self.reads.late_calls.get();
+        let value = self.text(text).or_else(|fault| self.report(fault, node))?;
+        // The first evaluation of a loop passes over an expression that reads a resource.
+        let is_late = self.reads.late_calls.get() > late_calls;
+        if self.is_loop_input && !is_late && !node.value.secret {
+            return self.again(&value, node);
+        }
+        Ok(value)
+    }
+
+    fn text(&self, text: &Rc<str>) -> Result<Val, Fault> {
         let budget = &self.frame.run.budget;
-        let source = match Text::of(text) {
-            Text::Literal(same) if same.len() == text.len() => return Ok(text.clone().into()),
+        match Text::of(text) {
+            Text::Literal(same) if same.len() == text.len() => Ok(text.clone().into()),
             Text::Literal(unescaped) => {
                 let value = Val::from(unescaped);
                 budget.spend(value.weight())?;
-                return Ok(value);
+                Ok(value)
             }
-            Text::Expression(source) => source,
-        };
-        budget.spend(source.len() / 16)?;
-        let evaluated = syntax::parse(source).and_then(|expression| self.evaluate(&expression));
-        evaluated.or_else(|fault| self.report(fault, node))
+            Text::Expression(source) => {
+                budget.spend(source.len() / 16)?;
+                self.evaluate(&syntax::parse(source)?)
+            }
+        }
+    }
+
+    /// Evaluates the strings and keys in what the string at `node` came to.
+    ///
+    /// Microsoft's engine first puts the results of a loop's `input` in the loop's place, and then
+    /// evaluates the template that it got. A secret is left as it is, since what it evaluates to, or
+    /// why it does not, would tell of its text.
+    fn again(&self, value: &Val, node: &Node) -> Result<Val, Limit> {
+        let _deeper = self.frame.run.budget.descend(1)?;
+        match &value.data {
+            _ if value.secret => Ok(value.clone()),
+            Data::Text(text) => self
+                .text(text)
+                .or_else(|fault| self.report(of_second_evaluation(fault), node)),
+            Data::Array(_) => {
+                let mut items = Vec::new();
+                for item in value.items() {
+                    items.push(self.again(&item, node)?);
+                }
+                Val::array(items)
+            }
+            Data::Object(_) => {
+                let mut members = Vec::new();
+                for (key, member) in value.members() {
+                    members.push((self.again(&key.into(), node)?, self.again(&member, node)?));
+                }
+                self.assemble(members, node)
+            }
+            _ => Ok(value.clone()),
+        }
     }
 
     /// Reports a fault at `node`, whose value is then unknown.
@@ -146,12 +188,14 @@ impl Env<'_> {
                 value: index,
                 outer: env.loops,
             };
-            env.in_loop(&iteration).value(&input)
+            let mut inside = env.in_loop(&iteration);
+            inside.is_loop_input = true;
+            inside.value(&input)
         };
         let Some((count, secret)) = count else {
             // Evaluating one iteration finds the resources that the loop reads.
-            iteration(&self.quietly(), Val::UNKNOWN)?;
-            return Ok(Val::UNKNOWN);
+            let item = iteration(&self.quietly(), Val::UNKNOWN)?;
+            return Ok(Val::unknown_from([&item]));
         };
         let mut items = Vec::new();
         for index in 0..count {
@@ -175,5 +219,16 @@ impl Env<'_> {
             self.invalid(message, definition)?;
         }
         Ok(number.map(|number| (number, count.secret)))
+    }
+}
+
+/// Says why text that the template never spells as an expression is read as one. Broken syntax there
+/// refuses nothing, as the live service may not share this habit of the engine's.
+fn of_second_evaluation(fault: Fault) -> Fault {
+    let explain = |message| format!("the result of a loop's `input` is evaluated again: {message}");
+    match fault {
+        Fault::Syntax(message) | Fault::Invalid(message) => Fault::Invalid(explain(message)),
+        Fault::Unsupported(message) => Fault::Unsupported(explain(message)),
+        Fault::Exceeded(_) => fault,
     }
 }

@@ -119,8 +119,13 @@ fn from_base64(args: &Args, text: &str) -> Result<String, Fault> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
+/// Decodes as a web form is decoded, where `+` stands for a space.
 fn from_percent(text: &str) -> Val {
-    percent_decode_str(text).decode_utf8_lossy().as_ref().into()
+    let spaced = text.replace('+', " ");
+    percent_decode_str(&spaced)
+        .decode_utf8_lossy()
+        .as_ref()
+        .into()
 }
 
 fn from_data_uri(args: &Args) -> Result<Val, Fault> {

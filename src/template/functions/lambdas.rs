@@ -41,10 +41,11 @@ pub fn call(env: &Env, name: &str, call: &Call) -> Result<Val, Fault> {
     let (lambdas, source) = (lambdas.ok_or_else(wrong)?, env.evaluate(source)?);
     if source.is_unknown() {
         // Calling the lambda once finds the resources that it reads.
+        let mut sources = vec![source];
         for lambda in &lambdas {
-            lambda.on_trial().apply(&[Val::UNKNOWN; 3])?;
+            sources.push(lambda.on_trial().apply(&[Val::UNKNOWN; 3])?);
         }
-        return Ok(Val::UNKNOWN);
+        return Ok(Val::unknown_from(&sources));
     }
     let result = match (name, &lambdas[..]) {
         ("mapvalues", [lambda]) if source.is_object() => map_values(&source, lambda),

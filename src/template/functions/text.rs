@@ -198,13 +198,18 @@ fn split(args: &Args) -> Result<Val, Fault> {
         delimiters.ok_or_else(|| args.expected(1, "a string or an array of strings"))?;
     args.spend(text.len().saturating_mul(given.weight()) / 8)?;
     let (mut parts, mut start) = (Vec::new(), 0);
-    for (at, _) in text.char_indices() {
+    for (at, character) in text.char_indices() {
         let matches =
             |delimiter: &&&str| !delimiter.is_empty() && text[at..].starts_with(**delimiter);
-        if let Some(delimiter) = delimiters.iter().find(matches).filter(|_| at >= start) {
+        // Given no delimiter at all, .NET splits at white space.
+        let length = match delimiters[..] {
+            [] => character.is_whitespace().then(|| character.len_utf8()),
+            _ => delimiters.iter().find(matches).map(|found| found.len()),
+        };
+        if let Some(length) = length.filter(|_| at >= start) {
             args.spend(2)?;
             parts.push(Val::from(&text[start..at]));
-            start = at + delimiter.len();
+            start = at + length;
         }
     }
     parts.push(text[start..].into());

@@ -34,6 +34,13 @@ fn strings_behave_as_in_dotnet() {
         ("toUpper('àbç straße')", json!("ÀBÇ STRAßE")),
         ("indexOf('😀x', 'X')", json!(2)),
         ("contains('Hello', 'hell')", json!(false)),
+        ("uriComponentToString('a+b%2Bc')", json!("a b+c")),
+        ("dataUriToString('data:,a+b')", json!("a b")),
+        (
+            "split('a b\tc  d\u{a0}e\u{1c}f', createArray())",
+            json!(["a", "b", "c", "", "d", "e\u{1c}f"]),
+        ),
+        ("split('a b', createArray(''))", json!(["a b"])),
         (
             "split('a--b', createArray('-', '--'))",
             json!(["a", "", "b"]),

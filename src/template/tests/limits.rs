@@ -62,6 +62,16 @@ fn what_doubles_stops_at_the_size_limit() {
 }
 
 #[test]
+fn the_second_evaluation_of_a_loop_is_within_the_limits() {
+    let looped = |input: &str| json!({ "copy": [{ "name": "l", "count": 1, "input": input }] });
+    let busy = "[[reduce(range(0, 10000), 0, lambda('a', 'b', length(range(0, 10000))))]";
+    check_stops(&probe(looped(busy)), Limit::Steps);
+    check_stops(&probe(looped("[[padLeft('a', 9999999999)]")), Limit::Size);
+    let link = |next: &str| looped(&format!("[[{next}]"));
+    check_stops(&chain(500, true, json!(1), link), Limit::Depth);
+}
+
+#[test]
 fn loops_within_loops_stop() {
     let copy = json!({ "name": "l", "count": 800 });
     let modules = nest(4, json!({ "resources": [] }), |inner| {

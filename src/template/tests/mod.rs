@@ -3,6 +3,7 @@
 mod engine;
 mod expressions;
 mod limits;
+mod loops;
 mod parameters;
 mod properties;
 mod resources;

@@ -382,3 +382,24 @@ fn the_surroundings_answer_what_only_azure_knows() {
         json!(["a", "uksouth", keys, ["utcNow", ["u"]]])
     );
 }
+
+#[test]
+fn an_id_without_a_scope_may_mean_a_resource_of_the_management_group() {
+    let group = "/providers/Microsoft.Management/managementGroups/corp";
+    let policy = "/providers/Microsoft.Authorization/policy";
+    for (scope, read, base) in [
+        (group, "Assignments/elsewhere", group),
+        (group, "Definitions/own", group),
+        (group, "Definitions/built-in", ""),
+        (SUBSCRIPTION, "Assignments/elsewhere", ""),
+    ] {
+        let reading = format!("[reference('{policy}{read}', '1', 'Full').identity]");
+        let template = json!({ "resources": [
+            resource("reader", json!({ "properties": reading })),
+            resource("own", json!({ "type": "Microsoft.Authorization/policyDefinitions" })),
+        ] });
+        let references = &expand_at(scope, &template).resources[0].references;
+        let references = Vec::from_iter(references.iter().map(ResourceId::as_str));
+        assert_eq!(references, [format!("{base}{policy}{read}")]);
+    }
+}

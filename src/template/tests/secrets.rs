@@ -1,7 +1,7 @@
 //! What derives from a secure parameter is masked, and is in no message.
 
 use super::*;
-use crate::json::MASK;
+use crate::json::{self, MASK};
 
 #[test]
 fn what_derives_from_a_secret_is_masked_and_nothing_else() {
@@ -177,4 +177,44 @@ fn a_secret_is_masked_on_its_way_to_a_linked_template() {
         body["properties"]["parameters"],
         json!({ "a": { "value": MASK }, "b": { "value": "plain" } })
     );
+}
+
+#[test]
+fn the_outline_of_a_body_masks_even_a_secret_that_only_azure_knows() {
+    let unknown = json::unknown();
+    for (value, outline) in [
+        (json!("[parameters('s')]"), json!(MASK)),
+        (json!("[concat('a=', parameters('s'))]"), json!(MASK)),
+        (json!("[json(parameters('s')).a]"), json!(MASK)),
+        (
+            json!("[if(empty(utcNow()), parameters('s'), '')]"),
+            json!(MASK),
+        ),
+        (
+            json!("[map(json(parameters('s')), lambda('x', 1))]"),
+            json!(MASK),
+        ),
+        (
+            json!("[listKeys(utcNow(), '1').keys[0].value]"),
+            json!(MASK),
+        ),
+        (json!({ "[utcNow()]": "[parameters('s')]" }), json!(MASK)),
+        (
+            json!("[createObject('a', parameters('s'), 'b', utcNow()).b]"),
+            unknown.clone(),
+        ),
+    ] {
+        let mut template = probe(0);
+        let tags = json!({ "it": value, "key": "[parameters('s')]" });
+        template["resources"] = json!([resource("a", json!({ "tags": tags }))]);
+        let from_a_vault = Map::from_iter([("s".to_owned(), json!({ "reference": {} }))]);
+        let expansion = expand(&template, &from_a_vault, &context(GROUP)).unwrap();
+        let resource = &expansion.resources[0];
+        assert_eq!(resource.body["tags"]["it"], unknown, "{value}");
+        assert_eq!(
+            resource.secret_outline.as_ref().unwrap()["tags"]["it"],
+            outline,
+            "{value}"
+        );
+    }
 }

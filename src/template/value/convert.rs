@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde_json::{Number, Value};
 
-use super::{Data, Val};
+use super::{Data, Member, Val};
 use crate::json;
 use crate::template::Secrets;
 use crate::template::limits::{Limit, MAX_NESTING};
@@ -64,6 +64,17 @@ impl Val {
                 }
                 Value::Object(converted)
             }
+        }
+    }
+
+    /// The value with a mask for each secret part, even for one that is unknown.
+    pub fn to_outline(&self) -> Value {
+        let member = |(key, value): Member| (key.to_string(), value.to_outline());
+        match &self.data {
+            _ if self.secret => json::MASK.into(),
+            Data::Array(_) => self.items().map(|item| item.to_outline()).collect(),
+            Data::Object(_) => Value::Object(self.members().map(member).collect()),
+            _ => self.to_json(Secrets::Mask),
         }
     }
 

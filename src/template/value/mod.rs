@@ -74,6 +74,19 @@ impl Val {
         self
     }
 
+    /// An unknown value that is made of `sources`. It is secret if any part of them is.
+    pub fn unknown_from<'v>(sources: impl IntoIterator<Item = &'v Self>) -> Self {
+        Self::UNKNOWN.secret_if(sources.into_iter().any(Self::has_secret))
+    }
+
+    /// The value itself or, if nothing of it is known, [`Self::unknown_from`] these sources.
+    pub fn or_unknown_from(self, sources: &[Self]) -> Self {
+        match self.data {
+            Data::Unknown => Self::unknown_from(sources).secret_if(self.secret),
+            _ => self,
+        }
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self.data, Data::Null)
     }
