@@ -16,6 +16,7 @@ mod origin;
 mod owners;
 mod pairing;
 mod pulled;
+mod secrets;
 mod stack;
 mod standalone;
 #[cfg(test)]
@@ -63,6 +64,7 @@ struct Cache {
     loaded: Memo<Unit, Loading>,
     namesakes: Memo<Scope, Rc<deployment_name::Namesakes>>,
     index: RefCell<index::Index>,
+    secrets: OnceCell<secrets::WrittenSecrets>,
 }
 
 impl<'a> Model<'a> {

@@ -48,22 +48,23 @@ impl Model<'_> {
 
     /// All the source text of a unit in lower case, unless some of it is in a registry.
     pub fn text_of(&self, unit: &Unit) -> Option<String> {
+        let mut references = unit.files().filter_map(|file| self.references(file));
+        (!references.any(|found| found.remote)).then(|| self.local_text_of(unit))
+    }
+
+    /// The source text of a unit that lies in the tree, in lower case.
+    pub(super) fn local_text_of(&self, unit: &Unit) -> String {
         let references: Vec<_> = unit
             .files()
             .filter_map(|file| self.references(file))
             .collect();
-        if references.iter().any(|found| found.remote) {
-            return None;
-        }
         let files = unit
             .files()
             .chain(references.iter().flat_map(|found| &found.files));
         let contents = files.filter_map(|file| self.tree.read(file).ok());
-        Some(
-            contents
-                .map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.to_lowercase())
-                .collect(),
-        )
+        contents
+            .map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.to_lowercase())
+            .collect()
     }
 
     /// The files that a Bicep file reaches, at any depth. Other files reach none.

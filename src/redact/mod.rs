@@ -1,9 +1,12 @@
 //! The one masking of secrets, which every report passes before anything shows it.
 //!
-//! A secret is known in two ways. It may be the value of a secure parameter, which Azure quotes in
-//! errors and what-if and returns in live bodies. Or it may plainly look like one: see `patterns`.
+//! A secret is known in three ways. It may be the value of a secure parameter, which Azure quotes in
+//! errors and what-if and returns in live bodies. It may stand where a template puts such a value,
+//! whatever it is now: see `places`. Or it may plainly look like one: see `patterns`.
 
+mod passwords;
 mod patterns;
+mod places;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +16,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 pub use self::patterns::find;
+pub use self::places::Places;
 use crate::diagnostic::Diagnostic;
 use crate::diff::Property;
 use crate::json::{self, MASK};
@@ -23,13 +27,22 @@ const SHORTEST: usize = 4;
 /// Masks secrets in the parts of a report. It has no `Debug`, because it holds them.
 pub struct Redactor {
     secrets: BTreeSet<String>,
+    places: Places,
 }
 
 impl Redactor {
     /// `secrets` are the values of secure parameters.
     pub fn new(mut secrets: BTreeSet<String>) -> Self {
         secrets.retain(|secret| secret.len() >= SHORTEST);
-        Self { secrets }
+        Self {
+            secrets,
+            places: Places::default(),
+        }
+    }
+
+    /// Also masks whatever stands in these places.
+    pub fn with_places(self, places: Places) -> Self {
+        Self { places, ..self }
     }
 
     /// Masks the secrets in a sentence, an id or a path, and keeps the rest of it.
@@ -45,6 +58,14 @@ impl Redactor {
     pub fn diagnostic(&self, diagnostic: &mut Diagnostic) {
         self.text(&mut diagnostic.message);
         diagnostic.notes.iter_mut().for_each(|note| self.text(note));
+    }
+
+    /// Masks the differences of one resource, which is given by its id or, failing that, its type.
+    pub fn properties(&self, resource: &str, properties: &mut [Property]) {
+        self.places.conceal(resource, properties);
+        properties
+            .iter_mut()
+            .for_each(|property| self.property(property));
     }
 
     /// Masks both sides of a difference, and its path.

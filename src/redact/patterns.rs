@@ -1,66 +1,92 @@
-//! Recognises values that are plainly secrets, by their shape or by their key.
+//! Recognises values that are plainly secrets, by their shape or by their name.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use crate::diff;
+use super::passwords;
+use crate::{diff, json};
 
-/// Keys in connection strings, signatures and function keys in URLs, passwords in either, and private keys.
+/// Keys in connection strings, signatures and function keys in URLs, and private keys.
 /// The lookalikes that policies and workflows build from expressions start with a quote, `@`, `$` or a bracket.
-static IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
+static KEY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
         r#"(?xi-u)
-          (?: AccountKey | AccessKey | Secret ) = [a-z0-9+/_~.-]{8}
+          (?: AccountKey | AccessKey | Secret ) = (?: [a-z0-9+/_~.-]{8} | ["'] [a-z0-9] [a-z0-9+/_~.-]{7} )
         | (?: ^ | [?&;=\s] ) sig = [a-z0-9%+/_-]{8}
         | ^ https:// [!-~]+ [?&] code = [a-z0-9%+/_-]{30}
-        | [;,] \s* (?: Password | Pwd ) = [a-z0-9!\#^&_+~.*-]
-        | ^ (?: Password | Pwd ) = [a-z0-9!\#^&_+~.-] [!-~]* ;
-        | :// [a-z0-9_.%-]* : [a-z0-9!^&_+~.%=-]+ @ [a-z0-9]
         | -----BEGIN [a-z\x20]* PRIVATE\x20KEY-----
+          (?: \s* \n | \\[rn] | \s* [a-z0-9+/]{16} | \s* [a-z0-9+/=]+ \s* -----END )
         "#,
     )
     .expect("the pattern is valid")
 });
 
-const SECRET_KEYS: [&str; 7] = [
+/// How the name of a secret ends, in any letter case and whatever separates its words.
+const SECRET_ENDINGS: [&str; 7] = [
     "password",
-    "adminPassword",
-    "administratorLoginPassword",
-    "clientSecret",
-    "sharedKey",
-    "authorizationKey",
-    "storageAccountKey",
+    "passwd",
+    "passphrase",
+    "clientsecret",
+    "sharedkey",
+    "authorizationkey",
+    "storageaccountkey",
 ];
 
 /// The path and text of each secret in a value.
 pub fn find(value: &Value) -> Vec<(String, &str)> {
     let mut found = Vec::new();
-    walk(value, &mut Vec::new(), &mut found);
+    walk("", value, &mut Vec::new(), &mut found);
     found
 }
 
 /// Whether any part of a value, which stands at `path` in its body, is a secret.
 pub fn is_in(path: &str, value: &Value) -> bool {
-    // A parameter is named by the key around its value.
-    let named = path.strip_suffix(".value").unwrap_or(path);
-    let key = named.rsplit('.').next().unwrap_or(named);
-    !find(&json!({key: value})).is_empty()
+    // A parameter is named by the key around its value, and a setting as in `env[DB_PASSWORD].value`.
+    let named = without_value(path).unwrap_or(path);
+    let name = named.rsplit(['.', '[']).next().unwrap_or(named);
+    !find(&json!({name: value})).is_empty()
 }
 
-/// The parts of a message that are secrets. A pattern matches only the start of one, which is
+/// The path of the object whose member `value` is at `path`.
+pub fn without_value(path: &str) -> Option<&str> {
+    let (around, key) = path.rsplit_once('.')?;
+    key.eq_ignore_ascii_case("value").then_some(around)
+}
+
+/// The parts of a message that are secrets. The pattern of a key matches only its start, and it is
 /// taken to run until white space or a quote. A private key takes the rest of the message.
 pub fn in_message(message: &str) -> impl Iterator<Item = Range<usize>> {
-    IN_TEXT.find_iter(message).map(|found| {
+    let keys = KEY.find_iter(message).map(|found| {
         let rest = &message[found.end()..];
         let length = rest
             .find(|next: char| next.is_whitespace() || matches!(next, '\'' | '"' | '`'))
             .filter(|_| !found.as_str().starts_with("-----"))
             .unwrap_or(rest.len());
         found.start()..found.end() + length
-    })
+    });
+    keys.chain(passwords::in_text(message))
+}
+
+/// Whether a member or a setting of this name holds a secret: `adminPassword`, `DB_PASSWORD`.
+pub fn is_secret_name(name: &str) -> bool {
+    let backwards = || {
+        let letters = name.bytes().rev().filter(u8::is_ascii_alphanumeric);
+        letters.map(|letter| letter.to_ascii_lowercase())
+    };
+    let ends_with = |ending: &str| backwards().take(ending.len()).eq(ending.bytes().rev());
+    // These two variables hold a folder.
+    let is_folder = || matches!(name.trim_end_matches(']'), "PWD" | "OLDPWD");
+    SECRET_ENDINGS.into_iter().any(ends_with) || ends_with("pwd") && !is_folder()
+}
+
+/// The name of a setting: an object with a `name` or `key`, and a `value`.
+pub fn setting_name(members: &Map<String, Value>) -> Option<&str> {
+    json::entry(members, "value")?;
+    let name = json::entry(members, "name").or_else(|| json::entry(members, "key"));
+    name?.1.as_str()
 }
 
 enum Step<'a> {
@@ -68,27 +94,37 @@ enum Step<'a> {
     Index(usize),
 }
 
-fn walk<'a>(value: &'a Value, path: &mut Vec<Step<'a>>, found: &mut Vec<(String, &'a str)>) {
-    let mut visit = |step, value| {
+/// `name` is what the value goes by.
+fn walk<'a>(
+    name: &'a str,
+    value: &'a Value,
+    path: &mut Vec<Step<'a>>,
+    found: &mut Vec<(String, &'a str)>,
+) {
+    let mut visit = |step, name, value| {
         path.push(step);
-        walk(value, path, found);
+        walk(name, value, path, found);
         path.pop();
     };
     match value {
-        Value::Object(members) => members
-            .iter()
-            .for_each(|(key, member)| visit(Step::Key(key), member)),
+        Value::Object(members) => {
+            for (key, member) in members {
+                // A `value` goes by the name beside it or, as a parameter's does, by the key around it.
+                let name = if key.eq_ignore_ascii_case("value") {
+                    let own = setting_name(members).filter(|own| is_secret_name(own));
+                    own.unwrap_or(name)
+                } else {
+                    key
+                };
+                visit(Step::Key(key), name, member);
+            }
+        }
         Value::Array(items) => items
             .iter()
             .enumerate()
-            .for_each(|(index, item)| visit(Step::Index(index), item)),
+            .for_each(|(index, item)| visit(Step::Index(index), "", item)),
         Value::String(text) => {
-            let key = match path[..] {
-                // A parameter is named by the key around its value.
-                [.., Step::Key(key), Step::Key("value")] | [.., Step::Key(key)] => key,
-                _ => "",
-            };
-            if is_secret(key, text) {
+            if is_secret(name, text) {
                 found.push((spell(path), text));
             }
         }
@@ -96,13 +132,10 @@ fn walk<'a>(value: &'a Value, path: &mut Vec<Step<'a>>, found: &mut Vec<(String,
     }
 }
 
-fn is_secret(key: &str, text: &str) -> bool {
-    let literal = !text.is_empty() && !text.starts_with(['[', '@', '{', '$', '<']);
-    (literal
-        && SECRET_KEYS
-            .iter()
-            .any(|name| name.eq_ignore_ascii_case(key)))
-        || (text.contains(['=', '@', '\n']) && IN_TEXT.is_match(text))
+fn is_secret(name: &str, text: &str) -> bool {
+    let may_hold_one = || text.contains(['=', '@']) || text.contains("-----");
+    is_secret_name(name) && !passwords::is_stand_in(text) && !passwords::is_switch(text)
+        || may_hold_one() && in_message(text).next().is_some()
 }
 
 fn spell(path: &[Step<'_>]) -> String {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{Body, Report};
+use crate::id::ResourceId;
 use crate::redact::Redactor;
 
 impl Report {
@@ -15,16 +16,15 @@ impl Report {
         match &mut self.body {
             Body::Push { steps, .. } => {
                 for change in steps.iter_mut().flat_map(|step| &mut step.changes) {
+                    redactor.properties(&change.resource, &mut change.properties);
                     redactor.text(&mut change.resource);
                     change.note.iter_mut().for_each(|note| redactor.text(note));
-                    for property in &mut change.properties {
-                        redactor.property(property);
-                    }
                 }
             }
             Body::Files { files } => {
-                for property in files.iter_mut().flat_map(|file| &mut file.properties) {
-                    redactor.property(property);
+                for file in files {
+                    let resource = file.resource.as_ref().map_or("", ResourceId::as_str);
+                    redactor.properties(resource, &mut file.properties);
                 }
             }
             Body::Doctor { checks } => {

@@ -93,3 +93,24 @@ fn a_key_that_only_azure_holds_is_masked_in_a_preview() {
         ["properties", "(secret)"]
     );
 }
+
+#[test]
+fn a_pull_withholds_a_password_of_any_shape_and_no_report_shows_it() {
+    let repo = Repo::pulled_in_full();
+    let shapes = [
+        json!({ "adminPassword": "$s3cret" }),
+        json!({ "connection": "Server=db; Password = \"a;s3cret\";" }),
+        json!({ "env": [{ "name": "DB_PASSWORD", "value": "@s3cret" }] }),
+    ];
+    for properties in shapes {
+        repo.edit_resource(&id(HUB_ID, ROUTE_TABLES, "rt-hub"), |table| {
+            table["properties"] = properties
+        });
+        repo.azsync(PULL)
+            .succeeds()
+            .changes_no_file()
+            .diagnostic("secret-withheld");
+        assert_eq!(repo.azsync(&["drift"]).files().len(), 1);
+        assert_hidden(&repo, &["drift"], 0);
+    }
+}

@@ -1,3 +1,6 @@
+mod passwords;
+mod places;
+
 use serde_json::json;
 
 use super::*;
