@@ -216,7 +216,7 @@ fn mask_like(outline: &Value, path: &str, value: &mut Value) {
         }
         Value::Array(items) => {
             for item in items.iter().filter(|item| json::holds_secret(item)) {
-                if let Some(rest) = after_item(path, item) {
+                if let Some(rest) = after_item(path, item, items) {
                     if !rest.is_empty() || may_be_the_same(item, value) {
                         mask_like(item, rest, value);
                     }
@@ -243,12 +243,16 @@ fn after_key<'p>(path: &'p str, key: &str) -> Option<&'p str> {
     (is_whole && !key.is_empty() && start.eq_ignore_ascii_case(key)).then_some(rest)
 }
 
-/// The rest of a path that may start with this item. A position may be that of any item, since
-/// Azure's list and the template's need not be in one order.
-fn after_item<'p>(path: &'p str, item: &Value) -> Option<&'p str> {
-    let (selector, rest) = path.strip_prefix('[')?.split_once(']')?;
-    let is_own = |name: &str| name.eq_ignore_ascii_case(selector.trim_matches(['"', '\'']));
-    (selector.parse::<usize>().is_ok() || name_of(item).is_none_or(is_own)).then_some(rest)
+/// The rest of a path that may start with this item of a list. Only the name of another item rules
+/// it out: Azure's order need not be the template's, and some lists are keyed by another member.
+fn after_item<'p>(path: &'p str, item: &Value, list: &[Value]) -> Option<&'p str> {
+    let (selector, rest) = match path.strip_prefix("['") {
+        Some(quoted) => quoted.split_once("']")?,
+        None => path.strip_prefix('[')?.split_once(']')?,
+    };
+    let is_position = !path.starts_with("['") && selector.parse::<usize>().is_ok();
+    let is_named = |item| name_of(item).is_some_and(|name| name.eq_ignore_ascii_case(selector));
+    (is_position || is_named(item) || !list.iter().any(is_named)).then_some(rest)
 }
 
 fn may_be_the_same(item: &Value, other: &Value) -> bool {

@@ -56,6 +56,7 @@ fn only_the_secret_place_is_masked() {
     for (row, expected) in [
         (json!(["properties.Seed", "live"]), json!(MASK)),
         (json!(["properties.seeds", "live"]), json!("live")),
+        (json!(["properties.env['a[1]'].value", "live"]), json!(MASK)),
         (
             json!(["properties", { "seed": "live", "a": 1 }]),
             json!({ "seed": MASK, "a": 1 }),
