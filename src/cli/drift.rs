@@ -33,7 +33,8 @@ pub async fn run(args: Args, context: &Context) -> Report {
             observer: inputs.observer,
             interrupt: inputs.interrupt,
         };
-        drift::run(&inputs, pulled.into_report(CommandName::Drift), passed_over).await
+        let report = drift::run(&inputs, pulled.into_report(CommandName::Drift), passed_over).await;
+        report.with_secret_places_of(inputs.model)
     };
     with_inputs(context, &args.scopes, false, compare)
         .await

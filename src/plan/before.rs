@@ -121,6 +121,11 @@ impl Before {
         items.filter(is_unedited).map(|item| item.id).collect()
     }
 
+    /// The pushed units as the base has them.
+    pub fn units(&self) -> impl Iterator<Item = &Rc<Loaded>> {
+        self.earlier.values().flatten()
+    }
+
     pub fn secrets(&self) -> impl Iterator<Item = String> {
         self.earlier
             .values()

@@ -46,6 +46,7 @@ use crate::history::{Attempt, StaleFiles};
 use crate::id::{Name, ResourceId};
 use crate::model::{Loaded, Model};
 use crate::path::RepoPath;
+use crate::redact::Places;
 
 /// All that a plan is made from.
 #[derive(Clone, Copy)]
@@ -88,6 +89,8 @@ pub struct Facts {
 pub struct Plan {
     /// Each after those it waits for; a step's id is its position plus one.
     pub steps: Vec<Step>,
+    /// Where the pushed units put secrets, or did at the base.
+    pub secret_places: Places,
     /// The changed files that lead to no step.
     pub skipped: Vec<(RepoPath, Skip)>,
     pub diagnostics: Vec<Diagnostic>,
@@ -142,6 +145,7 @@ pub fn plan(inputs: &Inputs) -> Plan {
         .iter()
         .flat_map(|loaded| loaded.expansion.secrets.clone());
     let secrets = secrets.chain(before.secrets()).collect();
+    let secret_places = head.secret_places(loaded.iter().chain(before.units()));
     for loaded in loaded {
         let trigger = &selected.reached[&loaded.unit];
         steps.push(deployments::step(
@@ -168,6 +172,7 @@ pub fn plan(inputs: &Inputs) -> Plan {
     let (skipped, diagnostics) =
         std::mem::take(explanations).finish(&selected.changed, &selected.orphans);
     Plan {
+        secret_places,
         steps,
         skipped,
         diagnostics,

@@ -108,6 +108,7 @@ pub async fn run(inputs: &Inputs<'_>, options: Options) -> Report {
             .await
             .into_report(CommandName::Pull)
     }
+    .with_secret_places_of(inputs.model)
 }
 
 /// Lists every difference between the pulled files and Azure, and writes nothing.

@@ -264,6 +264,7 @@ fn show(plan: &Plan, results: Option<&[StepResult]>, report: &mut Report) {
     };
     report.diagnostics.extend(plan.diagnostics.iter().cloned());
     report.secrets.extend(plan.secrets.iter().cloned());
+    report.secret_places = plan.secret_places.clone();
     report.body = Body::Push {
         steps,
         skipped: plan.skipped.iter().map(Into::into).collect(),

@@ -11,6 +11,7 @@ use crate::diff::Property;
 use crate::id::{ResourceId, Scope};
 use crate::path::RepoPath;
 pub use crate::plan::StepId;
+use crate::redact::Places;
 
 /// The result of one command, whether it succeeded or not.
 #[derive(Clone, Default, Serialize)]
@@ -35,6 +36,9 @@ pub struct Report {
     /// The values of secure parameters, which [`Report::redacted`] masks wherever they occur.
     #[serde(skip)]
     pub secrets: BTreeSet<String>,
+    /// Where templates put secrets. [`Report::redacted`] masks whatever stands there.
+    #[serde(skip)]
+    pub secret_places: Places,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]

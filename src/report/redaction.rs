@@ -4,12 +4,24 @@ use std::fmt;
 
 use super::{Body, Report};
 use crate::id::ResourceId;
+use crate::model::Model;
 use crate::redact::Redactor;
 
 impl Report {
+    /// Notes where the tree's templates put secrets, if any file of a pull or drift check shows a value.
+    pub fn with_secret_places_of(mut self, model: &Model<'_>) -> Self {
+        if let Body::Files { files } = &self.body
+            && files.iter().any(|file| !file.properties.is_empty())
+        {
+            self.secret_places = model.written_secrets().places.clone();
+        }
+        self
+    }
+
     /// The report with every secret masked. `cli` calls this once, before anything shows the report.
     pub fn redacted(mut self) -> Self {
-        let redactor = Redactor::new(std::mem::take(&mut self.secrets));
+        let redactor = Redactor::new(std::mem::take(&mut self.secrets))
+            .with_places(std::mem::take(&mut self.secret_places));
         for diagnostic in &mut self.diagnostics {
             redactor.diagnostic(diagnostic);
         }

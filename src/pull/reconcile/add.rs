@@ -27,15 +27,13 @@ impl Reconciler<'_> {
         };
         let replaced = self.draft.replaceable.get(&place).map(|old| old.file);
         // Most new files need no comparison, so their content is only made when they are written.
-        if replaced.is_none() && !object.has_secret {
+        if replaced.is_none() && !secrets::may_have_any(self.model, object) {
             return self.draft.add(place, &object.id);
         }
         let after = self.live.document(object).unwrap_or_default();
         let before: Option<Value> =
             replaced.and_then(|file| Some(self.model.document(&file.path).ok()?.value));
-        if let Some(objection) =
-            secrets::objection(self.model.settings, object, &after, before.as_ref())
-        {
+        if let Some(objection) = secrets::objection(self.model, object, &after, before.as_ref()) {
             // The old file is all that the tree has of this object, so it stays.
             if let Some(old) = self.draft.replaceable.get_mut(&place)
                 && old.file.id.as_ref() == Some(&object.id)

@@ -114,6 +114,11 @@ pub fn edits(
         edits.retain(|edit| edit.change.from.is_none() || edit.change.resource.is_some());
     } else {
         moves::warn_of_side_effects(model, &edits, problems);
+        if edits.iter().any(|edit| edit.is_written) {
+            problems
+                .diagnostics
+                .extend(super::secrets::unchecked(model));
+        }
     }
     edits
 }

@@ -88,7 +88,7 @@ impl Reconciler<'_> {
 
         match self.rules.pending.reason(&file.path) {
             Some(reason) => Some(reason.diagnostic(&file.path)),
-            None => secrets::objection(self.model.settings, object, after, Some(before)),
+            None => secrets::objection(self.model, object, after, Some(before)),
         }
     }
 }

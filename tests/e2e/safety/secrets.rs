@@ -1,5 +1,7 @@
 //! Tokens and secure parameters appear in no output.
 
+mod places;
+
 use super::*;
 
 const SECRET: &str = "made-up-s3cret";
