@@ -51,9 +51,12 @@ pub fn list_subscriptions(tenant: &Tenant, request: &Request) -> Answer {
 }
 
 pub fn list_groups(tenant: &Tenant, request: &Request) -> Answer {
+    // A custom role has been seen to get an empty list.
+    // See <https://github.com/Azure/azure-rest-api-specs/issues/9140>
     let listed = tenant
         .groups
         .values()
+        .filter(|_| !tenant.options.empty_group_list)
         .filter(|group| Member::Group(group).is_listed(tenant, "", &request.call));
     let (value, link) = paging::cut(tenant, request, listed, |group| {
         let properties = json!({ "tenantId": tenant.id, "displayName": group.display_name });

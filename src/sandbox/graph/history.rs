@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
+use super::gaps;
 use super::tables::{self, Table};
 use crate::id::ResourceId;
 use crate::sandbox::message::Call;
@@ -19,6 +20,13 @@ pub fn track(tenant: &mut Tenant, id: &ResourceId, call: &Call, change: impl FnO
     change(tenant);
     tenant.revision += 1;
     let after = tables::view(tenant, id);
+    let until = call.now.plus(tenant.options.graph_lag_ms);
+    let keeps_exemptions = tenant.options.graph_keeps_exemptions;
+    match after {
+        None if keeps_exemptions => gaps::keep_exemptions(tenant, id, until),
+        Some(_) if keeps_exemptions => gaps::forget_kept(tenant, id, until),
+        _ => {}
+    }
     let Some(object) = after
         .as_ref()
         .or(before.as_ref())
@@ -35,11 +43,11 @@ pub fn track(tenant: &mut Tenant, id: &ResourceId, call: &Call, change: impl FnO
     let expired = tenant
         .lagging
         .iter()
-        .take_while(|entry| entry.until <= call.now)
+        .take_while(|entry| entry.until < call.now)
         .count();
     tenant.lagging.drain(..expired);
-    if tenant.options.graph_lag_ms > 0 {
-        let until = call.now.plus(tenant.options.graph_lag_ms);
+    // Without any lag a row is still noted, in case the same deletion goes on to take its scope.
+    if tenant.options.graph_lag_ms > 0 || keeps_exemptions {
         tenant.lagging.push(Lagging {
             id: id.clone(),
             until,

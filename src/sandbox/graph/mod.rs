@@ -3,6 +3,7 @@
 //! and <https://github.com/microsoft/ARI/issues/199>
 
 mod expression;
+mod gaps;
 pub mod history;
 mod lexer;
 mod parser;
@@ -18,7 +19,7 @@ use serde_json::{Map, Value, json};
 use super::faults::Fault;
 use super::message::{Answer, Failure, Reply, Request};
 use super::paging::Token;
-use super::tenant::{GROUPS, Tenant};
+use super::tenant::{self, GROUPS, Tenant};
 use crate::json;
 use pipeline::Relation;
 use rows::Row;
@@ -39,6 +40,7 @@ pub struct Graph {
 
 impl Graph {
     pub fn query(&mut self, tenant: &Tenant, request: &Request) -> Answer {
+        gaps::check_api_version(tenant, request)?;
         let option =
             |name| json::get(&request.body, &["options", name]).filter(|value| !value.is_null());
         let number = |name| {
@@ -187,9 +189,15 @@ fn scopes(tenant: &Tenant, request: &Request) -> Result<Vec<String>, Failure> {
             format!("Name either management groups or at most {MAX_SUBSCRIPTIONS} subscriptions.");
         return Err(refusal(request, "InvalidScopes", message));
     }
+    let names_subscriptions = !scopes.is_empty();
     scopes.extend(groups);
     let asked = scopes.len();
     scopes.retain(|scope| tenant.authorize(scope, request.call.now).is_ok());
+    if (names_subscriptions && scopes.is_empty()) || are_members_denied(tenant, &scopes) {
+        // See <https://github.com/Azure/aztfexport/issues/331>
+        let message = "There must be at least one subscription that is eligible to contain resources.";
+        return Err(refusal(request, "NoValidSubscriptionsInQueryRequest", message));
+    }
     if asked > 0 && scopes.is_empty() {
         return Err(Failure::new(
             403,
@@ -198,6 +206,21 @@ fn scopes(tenant: &Tenant, request: &Request) -> Result<Vec<String>, Failure> {
         ));
     }
     Ok(scopes)
+}
+
+/// Whether the groups among `scopes` have subscriptions, and the caller can read none of them.
+/// No recording shows such a query, so it is refused as one that names those subscriptions is.
+fn are_members_denied(tenant: &Tenant, scopes: &[String]) -> bool {
+    if tenant.options.denied.is_empty() {
+        return false;
+    }
+    let mut members = tenant
+        .subscriptions
+        .values()
+        .map(|subscription| tenant::key(&subscription.id()))
+        .filter(|key| tenant.lineage(key).iter().any(|above| scopes.contains(above)))
+        .peekable();
+    members.peek().is_some() && members.all(|key| tenant.is_denied(&key))
 }
 
 fn reach(request: &Request) -> Result<Reach, Failure> {

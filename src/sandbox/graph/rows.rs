@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::gaps;
 use crate::id::Scope;
 use crate::sandbox::tenant::{self, Object};
 
@@ -65,7 +66,7 @@ impl Cells<'_> {
         }
         let stored = || {
             self.body
-                .get_or_init(|| object.body())
+                .get_or_init(|| gaps::row_body(object))
                 .get(column)
                 .filter(|value| !value.is_null())
         };

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::gaps;
 use super::pipeline::Relation;
 use super::rows::{Origin, Row};
 use crate::id::{ResourceId, Scope};
@@ -153,8 +154,11 @@ impl Tables<'_> {
         let mut found = self.current(table, &roots);
         found.retain(|object| !stale.contains_key(tenant::storage_key(&object.id)));
         found.extend(stale.into_values().flatten().cloned());
-        found
-            .retain(|object| Table::of(object) == Some(table) && self.shows(object, &roots, reach));
+        found.retain(|object| {
+            Table::of(object) == Some(table)
+                && gaps::is_indexed(tenant, object)
+                && self.shows(object, &roots, reach)
+        });
         found
     }
 

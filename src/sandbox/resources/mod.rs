@@ -61,6 +61,7 @@ pub fn serve(
     id: &ResourceId,
     request: &Request,
 ) -> Answer {
+    check_licence(tenant, id)?;
     match request.method {
         Method::Get => Ok(Reply::ok(&find(tenant, id)?)),
         Method::Head if matches!(id.as_scope(), Some(Scope::ResourceGroup { .. })) => {
@@ -192,6 +193,7 @@ pub fn not_found(id: &ResourceId) -> Failure {
 
 /// The collection to which `member`, an id that need not exist, would belong.
 pub fn list(tenant: &Tenant, member: &ResourceId, request: &Request) -> Answer {
+    check_licence(tenant, member)?;
     check_surroundings(tenant, member)?;
     let (kind, collection) = (
         member.resource_type().to_lowercase(),
@@ -287,6 +289,24 @@ pub fn members(value: Value) -> Map<String, Value> {
         Value::Object(members) => members,
         _ => Map::new(),
     }
+}
+
+/// Without a licence, Privileged Identity Management refuses every call.
+/// See the error rules of <https://github.com/JulianHayward/AzAPICall>
+fn check_licence(tenant: &Tenant, id: &ResourceId) -> Result<(), Failure> {
+    let is_refused = tenant.options.no_pim_licence
+        && id
+            .resource_type()
+            .to_lowercase()
+            .starts_with("microsoft.authorization/roleeligibility");
+    if is_refused {
+        return Err(Failure::new(
+            400,
+            "AadPremiumLicenseRequired",
+            "The tenant needs to have Microsoft Entra ID P2 or Microsoft Entra ID Governance license.",
+        ));
+    }
+    Ok(())
 }
 
 fn put(

@@ -151,16 +151,66 @@ fn scopes_and_the_authorization_filter_decide_what_is_seen() {
             "{body}"
         );
     }
-    assert_eq!(
-        azure
-            .send(
-                Method::Post,
-                PATH,
-                json!({ "query": "resources", "subscriptions": ["unknown"] })
-            )
-            .status,
-        403
-    );
+    for (scopes, outcome) in [
+        ("subscriptions", "400 NoValidSubscriptionsInQueryRequest"),
+        ("managementGroups", "403 AccessDenied"),
+    ] {
+        let body = json!({ "query": "resources", scopes: ["unknown"] });
+        assert_eq!(azure.send(Method::Post, PATH, body).outcome(), outcome);
+    }
+}
+
+#[test]
+fn rows_lack_two_properties_that_a_direct_read_has() {
+    let mut azure = Azure::new();
+    for (table, kind, property) in [
+        ("authorizationresources", "roleassignments", "description"),
+        ("policyresources", "exemptions", "assignmentScopeValidation"),
+    ] {
+        let query = format!("{table} | where type endswith '{kind}'");
+        let row = &azure.query(&query).value()["data"][0];
+        let direct = azure.get(row["id"].as_str().unwrap()).value();
+        assert_eq!(row["properties"].get(property), None);
+        assert!(direct["properties"].get(property).is_some(), "{direct}");
+    }
+}
+
+#[test]
+fn a_sovereign_cloud_has_an_older_version_and_fewer_rows() {
+    let mut azure = Azure::with(json!({ "sovereignGraph": true }));
+    let mut ask = |version: &str, query: &str| {
+        let url = format!("{PATH}?api-version={version}");
+        azure.send(Method::Post, &url, json!({ "query": query }))
+    };
+    assert_eq!(ask("2024-04-01", "resources").outcome(), "404 InvalidResourceType");
+    for (query, count) in [
+        ("authorizationresources", 0),
+        ("policyresources | where type endswith 'exemptions'", 0),
+        ("policyresources | where type endswith 'assignments'", 6),
+    ] {
+        assert_eq!(ask("2022-10-01", query).value()["totalRecords"], count, "{query}");
+    }
+}
+
+#[test]
+fn an_exemptions_row_can_outlive_its_resource_but_not_its_own_deletion() {
+    let mut azure = Azure::with(json!({ "graphKeepsExemptions": true }));
+    let query = "policyresources | where name == 'w' | project name = properties.displayName";
+    let exemption = format!("{}{AUTHORIZATION}/policyExemptions/w", table_id("t"));
+    let exempt = |azure: &mut Azure, title: &str| {
+        azure.put(&table_id("t"), json!({ "location": "northeurope" }));
+        azure.put(&exemption, json!({ "properties": { "displayName": title } }));
+        azure.wait(1);
+    };
+    exempt(&mut azure, "first");
+    azure.delete(&table_id("t"));
+    azure.wait(86_400_000);
+    assert_eq!(azure.get(&exemption).status, 404);
+    assert_eq!(azure.found(query), ["first"]);
+    exempt(&mut azure, "second");
+    assert_eq!(azure.found(query), ["second"]);
+    azure.delete(&exemption);
+    assert!(azure.found(query).is_empty());
 }
 
 #[test]
