@@ -195,8 +195,13 @@ fn scopes(tenant: &Tenant, request: &Request) -> Result<Vec<String>, Failure> {
     scopes.retain(|scope| tenant.authorize(scope, request.call.now).is_ok());
     if (names_subscriptions && scopes.is_empty()) || are_members_denied(tenant, &scopes) {
         // See <https://github.com/Azure/aztfexport/issues/331>
-        let message = "There must be at least one subscription that is eligible to contain resources.";
-        return Err(refusal(request, "NoValidSubscriptionsInQueryRequest", message));
+        let message =
+            "There must be at least one subscription that is eligible to contain resources.";
+        return Err(refusal(
+            request,
+            "NoValidSubscriptionsInQueryRequest",
+            message,
+        ));
     }
     if asked > 0 && scopes.is_empty() {
         return Err(Failure::new(
@@ -218,7 +223,12 @@ fn are_members_denied(tenant: &Tenant, scopes: &[String]) -> bool {
         .subscriptions
         .values()
         .map(|subscription| tenant::key(&subscription.id()))
-        .filter(|key| tenant.lineage(key).iter().any(|above| scopes.contains(above)))
+        .filter(|key| {
+            tenant
+                .lineage(key)
+                .iter()
+                .any(|above| scopes.contains(above))
+        })
         .peekable();
     members.peek().is_some() && members.all(|key| tenant.is_denied(&key))
 }

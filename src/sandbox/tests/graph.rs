@@ -182,13 +182,20 @@ fn a_sovereign_cloud_has_an_older_version_and_fewer_rows() {
         let url = format!("{PATH}?api-version={version}");
         azure.send(Method::Post, &url, json!({ "query": query }))
     };
-    assert_eq!(ask("2024-04-01", "resources").outcome(), "404 InvalidResourceType");
+    assert_eq!(
+        ask("2024-04-01", "resources").outcome(),
+        "404 InvalidResourceType"
+    );
     for (query, count) in [
         ("authorizationresources", 0),
         ("policyresources | where type endswith 'exemptions'", 0),
         ("policyresources | where type endswith 'assignments'", 6),
     ] {
-        assert_eq!(ask("2022-10-01", query).value()["totalRecords"], count, "{query}");
+        assert_eq!(
+            ask("2022-10-01", query).value()["totalRecords"],
+            count,
+            "{query}"
+        );
     }
 }
 
@@ -199,7 +206,10 @@ fn an_exemptions_row_can_outlive_its_resource_but_not_its_own_deletion() {
     let exemption = format!("{}{AUTHORIZATION}/policyExemptions/w", table_id("t"));
     let exempt = |azure: &mut Azure, title: &str| {
         azure.put(&table_id("t"), json!({ "location": "northeurope" }));
-        azure.put(&exemption, json!({ "properties": { "displayName": title } }));
+        azure.put(
+            &exemption,
+            json!({ "properties": { "displayName": title } }),
+        );
         azure.wait(1);
     };
     exempt(&mut azure, "first");
