@@ -26,6 +26,14 @@ const TYPES: [(&str, Option<&str>); 13] = [
     ("Microsoft.PolicyInsights/remediations", Some("2021-10-01")),
 ];
 
+/// The properties that a type's usual version does not know, each with a version that does.
+/// See <https://learn.microsoft.com/azure/templates/microsoft.authorization/2025-03-01/policydefinitions>
+const NEWER_PROPERTIES: [(&str, &str, &str); 1] = [(
+    catalog::POLICY_DEFINITION,
+    "externalEvaluationEnforcementSettings",
+    "2025-03-01",
+)];
+
 /// The template that deploys the file's `input`, if its type and name allow one.
 pub fn template(parameter_file: &Value, scope: &Scope) -> Option<Value> {
     let input = json::get(parameter_file, &["parameters", "input", "value"])?;
@@ -35,7 +43,10 @@ pub fn template(parameter_file: &Value, scope: &Scope) -> Option<Value> {
         .iter()
         .find(|(known, _)| known.eq_ignore_ascii_case(written))?;
     json::get_str(input, &["name"])?;
-    let mut resource = json!({ "type": resource_type, "apiVersion": version.or_else(|| catalog::api_version(resource_type)) });
+    let version = newer_version(resource_type, input)
+        .or(*version)
+        .or_else(|| catalog::api_version(resource_type));
+    let mut resource = json!({ "type": resource_type, "apiVersion": version });
     for member in [
         "name",
         "location",
@@ -64,4 +75,15 @@ pub fn template(parameter_file: &Value, scope: &Scope) -> Option<Value> {
         "parameters": { "input": { "type": "object" } },
         "resources": [resource],
     }))
+}
+
+/// The version that the resource needs, if it sets one of the newer properties.
+fn newer_version(resource_type: &str, resource: &Value) -> Option<&'static str> {
+    let is_set =
+        |name| json::get(resource, &["properties", name]).is_some_and(|value| !value.is_null());
+    NEWER_PROPERTIES
+        .iter()
+        .filter(|(owner, property, _)| *owner == resource_type && is_set(property))
+        .map(|(_, _, version)| *version)
+        .max()
 }
