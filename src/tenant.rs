@@ -18,6 +18,11 @@ pub async fn check(layout: &Layout, client: &Client) -> Result<(), Diagnostic> {
         return Ok(());
     }
     let actual = client.tenant_id().await.map_err(unreadable)?;
+    if let (Some(root), None) = (&expected, &actual)
+        && is_root_group(client, root).await?
+    {
+        return Ok(());
+    }
     let described = match (expected, &actual, subscriptions.first()) {
         (Some(expected), Some(actual), _) if expected == *actual => return Ok(()),
         (Some(expected), Some(_), _) | (Some(expected), None, None) => format!("tenant {expected}"),
@@ -47,6 +52,16 @@ pub async fn ask_if_open(
         return Ok(None);
     }
     connect.await?.tenant_id().await.map_err(unreadable)
+}
+
+/// Reads the group directly, since Azure may list no group although one can be read:
+/// <https://github.com/Azure/azure-rest-api-specs/issues/9140>.
+async fn is_root_group(client: &Client, name: &Name) -> Result<bool, Diagnostic> {
+    match client.hierarchy(name).await {
+        Ok(group) => Ok(group.parent.is_none()),
+        Err(error) if error.is_denied() || error.is_absent() => Ok(false),
+        Err(error) => Err(unreadable(error)),
+    }
 }
 
 fn mismatch(described: &str, actual: Option<&Name>) -> Diagnostic {

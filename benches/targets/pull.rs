@@ -19,8 +19,8 @@ const LINEAR: f64 = 12.0;
 pub fn sizes(table: &mut Table) {
     let mut cpu_limit = AZOPS_CPU_SECONDS / 500.0;
     for (objects, runs, requests, mib) in [
-        (2_000, 9, AtMost(40.0), AtMost(40.0)),
-        (20_000, 5, AtMost(260.0), AtMost(120.0)),
+        (2_000, 9, AtMost(100.0), AtMost(40.0)),
+        (20_000, 5, AtMost(860.0), AtMost(120.0)),
         (200_000, 1, Target::None, AtMost(500.0)),
     ] {
         let site = Site::new(objects, json!({}));

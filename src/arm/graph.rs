@@ -53,6 +53,9 @@ pub fn kql_string(text: &str) -> String {
     literal + "'"
 }
 
+/// The newest version that every cloud has been seen to serve.
+/// See <https://github.com/microsoft/ARI/issues/306>
+const API_VERSION: &str = "2022-10-01";
 const LARGEST_PAGE: usize = 1000;
 const MOST_SUBSCRIPTIONS: usize = 1000;
 /// Microsoft's own clients, `az graph` and `Search-AzGraph`, name no more in one request.
@@ -209,7 +212,7 @@ impl<'a> Pages<'a> {
         if let Some((option, value)) = start {
             body["options"][option] = value;
         }
-        let route = Route::new("/providers/Microsoft.ResourceGraph/resources", "2024-04-01");
+        let route = Route::new("/providers/Microsoft.ResourceGraph/resources", API_VERSION);
         let transport = &self.client.transport;
         let mut request = transport
             .request(Method::POST, &route)?

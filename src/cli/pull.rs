@@ -3,6 +3,7 @@
 use super::alone;
 use super::context::Context;
 use super::progress::Progress;
+use crate::arm::Config;
 use crate::diagnostic::Diagnostic;
 use crate::git::Tree;
 use crate::history::Pending;
@@ -68,6 +69,7 @@ pub async fn with_inputs(
         ledger: &ledger,
         pending: &pending,
         client: &client,
+        is_public_cloud: matches!(Config::cloud_name(&context.variables), Ok("AzureCloud")),
         scopes,
         search_path: context.variables.get("PATH").map(String::as_str),
         observer: &|event| progress.observe(event),

@@ -112,6 +112,18 @@ impl Row {
             value,
         }
     }
+
+    /// Whether it is a policy assignment that Microsoft makes, and that nobody else can change or delete:
+    /// <https://github.com/Azure/enterprise-azure-policy-as-code/issues/1169>.
+    pub fn is_system_assignment(&self) -> bool {
+        let is_system = |written: &str| {
+            ["System", "SystemHidden"]
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(written))
+        };
+        json::get_str(&self.value, &["properties", "assignmentType"]).is_some_and(is_system)
+            && self.id.is_type(catalog::POLICY_ASSIGNMENT)
+    }
 }
 
 /// A live object. Its content is kept as compact text, since a large tenant does not fit in memory
@@ -150,6 +162,11 @@ impl Object {
     pub fn content(&self) -> Value {
         serde_json::from_str(&self.content)
             .expect("the content was written from a value that serde_json had read")
+    }
+
+    /// The single resource that a lock, a role assignment or the like is on.
+    pub fn extended_resource(&self) -> Option<ResourceId> {
+        self.id.base().filter(|base| base.as_scope().is_none())
     }
 
     /// Whether its file is a standalone parameter file, not a template.

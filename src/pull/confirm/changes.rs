@@ -26,6 +26,7 @@ pub async fn changes(
     problems: &mut Problems,
 ) -> Result<(), Diagnostic> {
     let mut reads = to_be_written(model, files, live);
+    reads.extend(may_be_left_over(files, live));
     for file in files.primary.values().chain(&files.surplus) {
         if let Some(id) = &file.id
             && file.allowed == Allowed::RewriteOrRemove
@@ -61,6 +62,21 @@ fn to_be_written(
         }
     }
     reads
+}
+
+/// The policy objects on single resources that have no file yet. One may be listed after its resource is gone:
+/// <https://github.com/Azure/enterprise-azure-policy-as-code/issues/424>.
+fn may_be_left_over(
+    files: &ResourceFiles,
+    live: &LiveTenant<'_>,
+) -> impl Iterator<Item = (ResourceId, ReadReason)> {
+    live.wanted()
+        .filter(|(identity, object)| {
+            object.kind == ObjectKind::Policy
+                && files.path_of(identity).is_none()
+                && object.extended_resource().is_some()
+        })
+        .map(|(_, object)| (object.id.clone(), ReadReason::Changing(object.kind)))
 }
 
 /// Whether a complete listing lacks the file's resource, and nothing else has told what became of it.

@@ -38,14 +38,14 @@ pub async fn recent_writes(
     }
     let reads: BTreeMap<_, _> = ids
         .into_iter()
-        .filter(|id| comes_from_graph(id, live))
+        .filter(|id| may_be_listed_late(id, live))
         .map(|id| (id, ReadReason::Pushed))
         .collect();
     direct::read(azure, "Reading recent changes", reads, live, problems).await
 }
 
-/// Whether this pull wants the object, and relies on Resource Graph for it.
-fn comes_from_graph(id: &ResourceId, live: &LiveTenant<'_>) -> bool {
+/// Whether this pull wants the object, and has it from a listing that lags behind writes.
+fn may_be_listed_late(id: &ResourceId, live: &LiveTenant<'_>) -> bool {
     let kind = ObjectKind::of(id);
     match kind {
         // Only the answer says to which scope a role belongs.

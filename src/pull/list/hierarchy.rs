@@ -9,6 +9,7 @@ use crate::arm::{self, Group, Subscription};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::{Name, ResourceId, Scope};
 use crate::model::Model;
+use crate::model::layout::Layout;
 use crate::pull::live::Hierarchy;
 use crate::pull::problems::Problems;
 
@@ -22,7 +23,7 @@ pub async fn read(
 ) -> Result<Hierarchy, Diagnostic> {
     let settings = model.settings;
     let (listed, mut subscriptions) = listings(client).await?;
-    let tenant = listed.iter().find_map(|group| group.tenant_id.clone());
+    let mut tenant = listed.iter().find_map(|group| group.tenant_id.clone());
     let chosen = &settings.partial_mg_discovery_root;
     let is_partial = !chosen.is_empty();
     let mut starts: Vec<_> = if is_partial {
@@ -32,11 +33,17 @@ pub async fn read(
     };
     // The root comes first: if it can be read, no other group has to be asked for.
     starts.sort_by_key(|name| Some(name) != tenant.as_ref());
+    let (tops, refused) = if starts.is_empty() {
+        let tops;
+        (tops, tenant) = unlisted_groups(client, &model.layout).await?;
+        (tops, BTreeMap::new())
+    } else {
+        highest(client, &starts).await?
+    };
     // A subscription that another tenant has delegated to this one is not part of it.
     subscriptions
         .retain(|one| tenant.is_none() || one.tenant_id.is_none() || one.tenant_id == tenant);
     let mut hierarchy = Hierarchy::new(subscriptions, scopes);
-    let (tops, refused) = highest(client, &starts).await?;
     for top in &tops {
         hierarchy.add_group(top, settings);
     }
@@ -77,6 +84,34 @@ async fn listings(
     let subscriptions = subscriptions
         .map_err(|error| error.diagnostic(Code::ReadFailed, "cannot list the subscriptions"))?;
     Ok((groups, subscriptions))
+}
+
+/// Tries the root group and the tree's top groups, for the list can be empty although a group can be read:
+/// <https://github.com/Azure/azure-rest-api-specs/issues/9140>.
+///
+/// Returns the highest of them that can be read and, if there is one, the tenant.
+async fn unlisted_groups(
+    client: &arm::Client,
+    layout: &Layout,
+) -> Result<(Vec<Group>, Option<Name>), Diagnostic> {
+    let tenant = match layout.tenant_id() {
+        Some(tenant) => Some(tenant),
+        None => client.tenant_id().await.map_err(|error| {
+            error.diagnostic(Code::ReadFailed, "cannot tell the name of the root group")
+        })?,
+    };
+    let tree_tops = layout.scopes().filter_map(|scope| match scope {
+        Scope::ManagementGroup(name) if Some(name) != tenant.as_ref() => {
+            let has_parent = matches!(layout.parent_of(scope), Some(Scope::ManagementGroup(_)));
+            (!has_parent).then(|| name.clone())
+        }
+        _ => None,
+    });
+    let guesses: Vec<_> = tenant.iter().cloned().chain(tree_tops).collect();
+    // A guess that is refused says nothing about that group.
+    let (tops, _) = highest(client, &guesses).await?;
+    let tenant = tenant.filter(|_| !tops.is_empty());
+    Ok((tops, tenant))
 }
 
 /// The highest of the groups that can be read, with all below them, and those that were refused.

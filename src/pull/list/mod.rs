@@ -5,8 +5,10 @@
 mod bulk;
 mod children;
 mod hierarchy;
+mod listings;
 mod missing;
 mod queries;
+mod reader;
 
 pub use self::children::children;
 use super::azure::Azure;

@@ -1,4 +1,4 @@
-//! Which Resource Graph queries and provider listings cover a hierarchy.
+//! Which Resource Graph queries cover a hierarchy.
 
 use std::collections::BTreeSet;
 
@@ -18,12 +18,10 @@ const POLICY: &str = "policyresources \
     | where type in~ ('microsoft.authorization/policyassignments', 'microsoft.authorization/policyexemptions') \
     or (type in~ ('microsoft.authorization/policydefinitions', 'microsoft.authorization/policysetdefinitions') \
     and properties.policyType == 'Custom')";
-const ROLE_ASSIGNMENTS: &str =
-    "authorizationresources | where type =~ 'microsoft.authorization/roleassignments'";
 const ROLE_DEFINITIONS: &str = "authorizationresources \
     | where type =~ 'microsoft.authorization/roledefinitions' and properties.type == 'CustomRole'";
 
-/// The queries for every kind of object that Resource Graph has.
+/// The queries for every kind of object that is taken from Resource Graph.
 pub fn graph(hierarchy: &Hierarchy, subscriptions: &[Name]) -> Vec<(ObjectKind, GraphQuery)> {
     let everywhere = GraphScope::Subscriptions(subscriptions.to_vec());
     let resource_columns = format!("{COLUMNS}, apiVersion");
@@ -46,19 +44,19 @@ pub fn graph(hierarchy: &Hierarchy, subscriptions: &[Name]) -> Vec<(ObjectKind, 
             .is_none_or(|parent| !hierarchy.is_targeted(parent))
     });
     for scope in graph_scopes(highest) {
-        queries.extend(governance("", &scope));
+        queries.push((ObjectKind::Policy, query(POLICY, COLUMNS, &scope)));
     }
     // Of the groups above a `--scope`, only their own objects are read.
     let own_rows: Vec<_> = above
         .iter()
         .map(|group| format!("id startswith {}", kql_string(&format!("{group}/"))))
         .collect();
-    let filter = format!(" | where {}", own_rows.join(" or "));
+    let own_policy = format!("{POLICY} | where {}", own_rows.join(" or "));
     let roots = above
         .into_iter()
         .filter(|scope| hierarchy.parent(scope).is_none());
     for scope in graph_scopes(roots) {
-        queries.extend(governance(&filter, &scope));
+        queries.push((ObjectKind::Policy, query(&own_policy, COLUMNS, &scope)));
     }
     // A role's id says nothing of where it belongs, so all are read, whatever `--scope` is:
     // https://github.com/Azure/azure-rest-api-specs/issues/9389
@@ -73,31 +71,6 @@ pub fn graph(hierarchy: &Hierarchy, subscriptions: &[Name]) -> Vec<(ObjectKind, 
         ));
     }
     queries
-}
-
-/// The listings for what Resource Graph lacks. One at a subscription includes everything below it.
-pub fn listings(hierarchy: &Hierarchy) -> Vec<(ObjectKind, Scope)> {
-    let locks = hierarchy
-        .reading()
-        .filter(|scope| scope.subscription().is_some())
-        .map(|scope| (ObjectKind::Lock, scope.clone()));
-    locks
-        .chain(
-            hierarchy
-                .reading()
-                .map(|scope| (ObjectKind::Eligibility, scope.clone())),
-        )
-        .collect()
-}
-
-/// The queries for policy objects and role assignments, each narrowed by `filter`.
-fn governance(filter: &str, scope: &GraphScope) -> [(ObjectKind, GraphQuery); 2] {
-    let policy = query(&format!("{POLICY}{filter}"), COLUMNS, scope);
-    let roles = query(&format!("{ROLE_ASSIGNMENTS}{filter}"), ROLE_COLUMNS, scope);
-    [
-        (ObjectKind::Policy, policy),
-        (ObjectKind::RoleAssignment, roles),
-    ]
 }
 
 /// Pages repeat or lose rows unless they are sorted by a unique column:

@@ -85,8 +85,8 @@ fn resource(object: &Object, body: Value, of_type: &VersionedType) -> Value {
     members.insert("type".to_owned(), of_type.name.as_str().into());
     members.insert("name".to_owned(), object.id.full_name().into());
     members.insert("apiVersion".to_owned(), of_type.api_version.as_str().into());
-    if let Some(extended) = extended_resource(object) {
-        members.insert("scope".to_owned(), extended);
+    if let Some(extended) = object.extended_resource() {
+        members.insert("scope".to_owned(), extended.as_str().into());
     }
     let mut members: Vec<_> = members.into_iter().collect();
     members.sort_by_key(|(key, _)| {
@@ -96,12 +96,6 @@ fn resource(object: &Object, body: Value, of_type: &VersionedType) -> Value {
             .unwrap_or(ORDER.len())
     });
     template::escape(&Value::Object(members.into_iter().collect()))
-}
-
-/// The single resource that a lock, a role assignment or the like is on.
-fn extended_resource(object: &Object) -> Option<Value> {
-    let base = object.id.base().filter(|base| base.as_scope().is_none())?;
-    Some(base.as_str().into())
 }
 
 /// Values in a parameter file are never evaluated, so nothing is escaped.
@@ -183,8 +177,8 @@ fn with_type(mut document: Value, object: &Object, of_type: &VersionedType) -> V
     if let (Some(first), false) = (first, object.kind == ObjectKind::Child) {
         first.insert("type".to_owned(), of_type.name.as_str().into());
         first.insert("apiVersion".to_owned(), of_type.api_version.as_str().into());
-        if let Some(extended) = extended_resource(object) {
-            first.entry("scope").or_insert(extended);
+        if let Some(extended) = object.extended_resource() {
+            first.entry("scope").or_insert(extended.as_str().into());
         }
     }
     document

@@ -27,8 +27,10 @@ pub struct LiveTenant<'a> {
     pub versions: Versions,
     /// The objects by their [`catalog::identity`].
     pub objects: BTreeMap<ResourceId, Object>,
-    /// The identities that a direct read did not find.
+    /// The identities that a direct read did not find, and those of `system_assignments`.
     pub absent: BTreeSet<ResourceId>,
+    /// Microsoft's own policy assignments, which get no file.
+    pub system_assignments: BTreeSet<ResourceId>,
     /// The identities that a direct read gave no answer for.
     pub unanswered: BTreeSet<ResourceId>,
     /// Each resource group that exists, and whether another service manages it.
@@ -49,6 +51,7 @@ impl<'a> LiveTenant<'a> {
             versions: Versions::default(),
             objects: BTreeMap::new(),
             absent: BTreeSet::new(),
+            system_assignments: BTreeSet::new(),
             unanswered: BTreeSet::new(),
             groups: BTreeMap::new(),
             gaps: BTreeSet::new(),
@@ -60,6 +63,10 @@ impl<'a> LiveTenant<'a> {
     /// Adds the rows that the settings ask for. They replace what was read before.
     pub fn insert(&mut self, mut rows: Vec<Row>, source: ReadFrom) -> Result<(), Diagnostic> {
         rows.retain(|row| self.asked(row.kind, &row.id, &row.home) == Selection::Wanted);
+        for row in rows.extract_if(.., |row| row.is_system_assignment()) {
+            self.note_absent(&row.id);
+            self.system_assignments.insert(row.id);
+        }
         for row in &rows {
             let text = |key| json::get_str(&row.value, &[key]).filter(|text| !text.is_empty());
             if row.kind == ObjectKind::ResourceGroup {

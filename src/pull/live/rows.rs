@@ -52,9 +52,6 @@ fn tags(subscription: &Scope, listed: &Value) -> Option<Row> {
 pub fn eligibility(schedule: &Value) -> Option<Row> {
     let property =
         |name| json::get(schedule, &["properties", name]).filter(|value| !value.is_null());
-    if property("memberType").is_some_and(|member| member == "Group") {
-        return None;
-    }
     // A schedule may spell its scope as `/providers/Microsoft.Subscription/subscriptions/…`.
     let scope = property("scope")?.as_str()?;
     let scope = scope

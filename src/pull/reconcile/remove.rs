@@ -5,6 +5,7 @@ use std::mem;
 use super::Reconciler;
 use super::draft::Replaceable;
 use crate::catalog;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::pull::files::{Allowed, ResourceFile};
 use crate::pull::live::{Coverage, Selection};
 use crate::pull::object::ObjectKind;
@@ -26,6 +27,9 @@ impl<'a> Reconciler<'a> {
         for Replaceable { file, is_removed } in mem::take(&mut self.draft.replaceable).into_values()
         {
             if is_removed {
+                if self.is_system_assignment(file) {
+                    self.problems.warn(system_assignment(file));
+                }
                 self.draft.remove(file);
             } else {
                 self.move_with_scope(&file.path);
@@ -35,6 +39,10 @@ impl<'a> Reconciler<'a> {
 
     fn mark_if_unneeded(&mut self, file: &'a ResourceFile, is_surplus: bool) {
         if file.allowed != Allowed::RewriteOrRemove || self.is_unreported(file) {
+            return;
+        }
+        // Nothing has changed in Azure: the file only should never have been pulled.
+        if self.rules.is_report() && self.is_system_assignment(file) {
             return;
         }
         let is_removed = self.is_redundant(file, is_surplus);
@@ -67,6 +75,12 @@ impl<'a> Reconciler<'a> {
         }
     }
 
+    fn is_system_assignment(&self, file: &ResourceFile) -> bool {
+        file.id
+            .as_ref()
+            .is_some_and(|id| self.live.system_assignments.contains(id))
+    }
+
     /// Whether the file's resource is known to be gone, is left out by a rebuild, or has another file.
     fn is_redundant(&self, file: &ResourceFile, is_surplus: bool) -> bool {
         let live = self.live;
@@ -93,4 +107,9 @@ impl<'a> Reconciler<'a> {
             }
         }
     }
+}
+
+fn system_assignment(file: &ResourceFile) -> Diagnostic {
+    let message = "removed: Microsoft manages this policy assignment, and it stays in Azure";
+    Diagnostic::warning(Code::NotExported, message).in_file(&file.path)
 }

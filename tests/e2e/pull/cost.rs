@@ -32,14 +32,14 @@ fn requests_grow_with_the_pages_and_the_changes_and_not_with_the_objects() {
         "1,200 more resources are one more page"
     );
     let unchanged = cost(&large);
-    assert!(unchanged <= 25, "{unchanged}");
+    assert!(unchanged <= 35, "{unchanged}");
     tag_in_azure(&large, &account_id(), "new");
     large.remove_resource(SPARE_ID);
     assert_eq!(cost(&large), unchanged + 2);
 }
 
 #[test]
-fn two_thousand_objects_in_twenty_subscriptions_take_at_most_forty_requests() {
+fn two_thousand_objects_take_one_listing_of_a_kind_for_each_scope_and_few_other_requests() {
     let repo = Repo::new();
     generated::write(&repo.tenant_file(), 2_000, &json!({ "logRequests": true }));
     repo.write_json("settings.json", &generated::settings())
@@ -47,7 +47,17 @@ fn two_thousand_objects_in_twenty_subscriptions_take_at_most_forty_requests() {
     for files in [2_001, 0] {
         let run = repo.azsync(PULL).succeeds();
         assert_eq!(run.files().len(), files);
-        assert!(run.requests.len() <= 40, "{}", run.requests.len());
+        let listings = |kind| {
+            let requests = run.requests.iter();
+            requests
+                .filter(|request| request.path.ends_with(kind))
+                .count()
+        };
+        // There are 21 groups and 20 subscriptions, and only the subscriptions have exemptions.
+        let counts = ["/roleAssignments", "/policyExemptions", "/locks"].map(listings);
+        assert_eq!(counts, [41, 20, 20]);
+        let others = run.requests.len() - counts.iter().sum::<usize>();
+        assert!(others <= 20, "{others}");
     }
 }
 
