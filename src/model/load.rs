@@ -141,7 +141,7 @@ impl Model<'_> {
         };
         let template = match (template, &parameters) {
             (Some(template), _) => checked(template, parameters.is_some())?,
-            (None, parameters) => main_template(parameters.as_ref(), unit)?,
+            (None, parameters) => main_template(parameters.as_ref(), unit, self.cloud)?,
         };
         Ok((template, parameters))
     }
@@ -315,11 +315,15 @@ fn checked(template: UnitFile, has_parameters: bool) -> Result<UnitFile, Loading
     }
 }
 
-fn main_template(parameters: Option<&UnitFile>, unit: &Unit) -> Result<UnitFile, Loading> {
+fn main_template(
+    parameters: Option<&UnitFile>,
+    unit: &Unit,
+    cloud: Option<&str>,
+) -> Result<UnitFile, Loading> {
     let parameters = parameters
         .filter(|file| super::pulled::embedded_resource(&file.value).is_some())
         .ok_or(Loading::MissingTemplate)?;
-    let value = standalone::template(&parameters.value, &unit.folder).ok_or_else(|| {
+    let value = standalone::template(&parameters.value, &unit.folder, cloud).ok_or_else(|| {
         let problem = Diagnostic::error(
             Code::OutdatedFile,
             "a resource of this type or shape cannot be deployed from a parameter file alone",

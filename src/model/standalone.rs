@@ -35,7 +35,7 @@ const NEWER_PROPERTIES: [(&str, &str, &str); 1] = [(
 )];
 
 /// The template that deploys the file's `input`, if its type and name allow one.
-pub fn template(parameter_file: &Value, scope: &Scope) -> Option<Value> {
+pub fn template(parameter_file: &Value, scope: &Scope, cloud: Option<&str>) -> Option<Value> {
     let input = json::get(parameter_file, &["parameters", "input", "value"])?;
     let written =
         json::get_str(input, &["ResourceType"]).or_else(|| json::get_str(input, &["type"]))?;
@@ -44,6 +44,7 @@ pub fn template(parameter_file: &Value, scope: &Scope) -> Option<Value> {
         .find(|(known, _)| known.eq_ignore_ascii_case(written))?;
     json::get_str(input, &["name"])?;
     let version = newer_version(resource_type, input)
+        .or_else(|| older_version(resource_type, cloud))
         .or(*version)
         .or_else(|| catalog::api_version(resource_type));
     let mut resource = json!({ "type": resource_type, "apiVersion": version });
@@ -86,4 +87,14 @@ fn newer_version(resource_type: &str, resource: &Value) -> Option<&'static str> 
         .filter(|(owner, property, _)| *owner == resource_type && is_set(property))
         .map(|(_, _, version)| *version)
         .max()
+}
+
+/// China's version of a type, where Microsoft's own policy tool uses an older one there.
+/// See <https://github.com/Azure/enterprise-azure-policy-as-code/blob/main/Scripts/Helpers/Select-PacEnvironment.ps1>
+fn older_version(resource_type: &str, cloud: Option<&str>) -> Option<&'static str> {
+    match (cloud?, resource_type) {
+        ("AzureChinaCloud", catalog::POLICY_DEFINITION) => Some("2021-06-01"),
+        ("AzureChinaCloud", catalog::POLICY_ASSIGNMENT) => Some("2022-06-01"),
+        _ => None,
+    }
 }

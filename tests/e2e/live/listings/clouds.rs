@@ -72,3 +72,17 @@ fn a_pull_asks_for_no_version_that_the_cloud_does_not_offer() {
         );
     }
 }
+
+#[test]
+fn a_pulled_definition_is_deployed_at_an_older_version_in_china() {
+    let file = at(CONTOSO, &pulled_name(DEFINITIONS, "require-tag"));
+    for (cloud, version) in [("china", "2021-06-01"), ("usgovernment", "2023-04-01")] {
+        let mut repo = in_cloud(cloud);
+        // With `--sandbox`, templates are evaluated as in the public cloud.
+        repo.serve();
+        repo.azsync(PULL).succeeds();
+        let run = repo.azsync(&["push", &file]).succeeds();
+        let template = &run.writes()[0].body["properties"]["template"];
+        assert_eq!(template["resources"][0]["apiVersion"], version);
+    }
+}
