@@ -15,6 +15,33 @@ use crate::sandbox::tenant::Tenant;
 pub const REQUEST: &str = "Microsoft.Authorization/roleEligibilityScheduleRequests";
 const SCHEDULE: &str = "Microsoft.Authorization/RoleEligibilitySchedules";
 
+/// A request's name is good for one request, and a role is assigned once.
+/// <https://github.com/Azure/bicep-types-az/issues/1431>
+pub fn check(
+    tenant: &Tenant,
+    id: &ResourceId,
+    request: &Value,
+    previous: Option<&Value>,
+) -> Result<(), Failure> {
+    if previous.is_some() {
+        let message = format!(
+            "A role assignment request with Id: {} already exists",
+            id.name()
+        );
+        return Err(Failure::new(409, "Conflict", message));
+    }
+    let exists = same_grant(tenant, id, SCHEDULE, request).is_some();
+    let (code, message) = match property(request, "requestType").as_str() {
+        "adminassign" if exists => ("RoleAssignmentExists", "already exists"),
+        "adminupdate" | "adminremove" if !exists => {
+            ("RoleAssignmentDoesNotExist", "does not exist")
+        }
+        _ => return Ok(()),
+    };
+    let message = format!("The Role assignment {message}.");
+    Err(Failure::new(400, code, message))
+}
+
 /// Makes, changes or ends the schedule that a request asks for.
 pub fn apply(
     tenant: &mut Tenant,

@@ -5,6 +5,7 @@ mod graph;
 mod hierarchy;
 mod queries;
 mod recorded;
+mod refusals;
 mod resources;
 mod server;
 mod stacks;
