@@ -7,6 +7,9 @@ use crate::json;
 
 pub const DEPLOYMENT: &str = "Microsoft.Resources/deployments";
 pub const DIAGNOSTIC_SETTING: &str = "Microsoft.Insights/diagnosticSettings";
+pub const ELIGIBILITY_REQUEST: &str = "Microsoft.Authorization/roleEligibilityScheduleRequests";
+pub const ELIGIBILITY_SCHEDULE: &str = "Microsoft.Authorization/roleEligibilitySchedules";
+pub const FIREWALL_POLICY: &str = "Microsoft.Network/firewallPolicies";
 pub const LOCK: &str = "Microsoft.Authorization/locks";
 pub const MANAGEMENT_GROUP: &str = "Microsoft.Management/managementGroups";
 pub const POLICY_ASSIGNMENT: &str = "Microsoft.Authorization/policyAssignments";
@@ -105,7 +108,7 @@ pub fn is_governance(id: &ResourceId) -> bool {
 pub fn is_operation(id: &ResourceId) -> bool {
     const OPERATIONS: [&str; 9] = [
         "Microsoft.Authorization/roleAssignmentScheduleRequests",
-        "Microsoft.Authorization/roleEligibilityScheduleRequests",
+        ELIGIBILITY_REQUEST,
         "Microsoft.KeyVault/vaults/accessPolicies",
         "Microsoft.Resources/tags",
         "Microsoft.Sql/servers/databases/extensions",
@@ -125,6 +128,60 @@ pub fn is_ever_deleted(id: &ResourceId) -> bool {
         "Microsoft.Subscription/aliases",
     ];
     !is_operation(id) && !hierarchy.iter().any(|kind| id.is_type(kind))
+}
+
+/// Whether a resource goes only with its parent, as its type has no DELETE. Most are settings that
+/// always exist. These are the common ones among the operations of Azure's Python SDK.
+pub fn lacks_delete(id: &ResourceId) -> bool {
+    const TYPES: [&str; 33] = [
+        // <https://github.com/Azure/azure-rest-api-specs/issues/24351>
+        "Microsoft.Authorization/roleManagementPolicies",
+        "Microsoft.Authorization/roleManagementPolicyAssignments",
+        "Microsoft.DBforPostgreSQL/flexibleServers/advancedThreatProtectionSettings",
+        "Microsoft.DBforPostgreSQL/flexibleServers/configurations",
+        "Microsoft.EventHub/namespaces/networkRuleSets",
+        "Microsoft.KeyVault/vaults/keys",
+        "Microsoft.KeyVault/vaults/secrets",
+        "Microsoft.RecoveryServices/vaults/backupconfig",
+        "Microsoft.RecoveryServices/vaults/backupstorageconfig",
+        "Microsoft.Security/advancedThreatProtectionSettings",
+        "Microsoft.Security/autoProvisioningSettings",
+        "Microsoft.Security/defenderForStorageSettings",
+        "Microsoft.Security/settings",
+        "Microsoft.ServiceBus/namespaces/networkRuleSets",
+        "Microsoft.Sql/servers/advancedThreatProtectionSettings",
+        "Microsoft.Sql/servers/auditingSettings",
+        "Microsoft.Sql/servers/connectionPolicies",
+        "Microsoft.Sql/servers/databases/auditingSettings",
+        "Microsoft.Sql/servers/databases/backupLongTermRetentionPolicies",
+        "Microsoft.Sql/servers/databases/backupShortTermRetentionPolicies",
+        "Microsoft.Sql/servers/databases/securityAlertPolicies",
+        "Microsoft.Sql/servers/databases/transparentDataEncryption",
+        "Microsoft.Sql/servers/devOpsAuditingSettings",
+        "Microsoft.Sql/servers/encryptionProtector",
+        "Microsoft.Sql/servers/extendedAuditingSettings",
+        "Microsoft.Sql/servers/securityAlertPolicies",
+        "Microsoft.Storage/storageAccounts/blobServices",
+        "Microsoft.Storage/storageAccounts/encryptionScopes",
+        "Microsoft.Storage/storageAccounts/fileServices",
+        "Microsoft.Storage/storageAccounts/queueServices",
+        "Microsoft.Storage/storageAccounts/tableServices",
+        "Microsoft.Web/sites/basicPublishingCredentialsPolicies",
+        "Microsoft.Web/sites/slots/basicPublishingCredentialsPolicies",
+    ];
+    // A pricing can be deleted from a single resource, but not from a subscription.
+    // <https://github.com/Azure/terraform-provider-azapi/issues/818>
+    let is_at_a_scope = || id.base().and_then(|base| base.as_scope()).is_some();
+    TYPES.iter().any(|kind| id.is_type(kind))
+        || id.is_type("Microsoft.Security/pricings") && is_at_a_scope()
+}
+
+/// Whether the body of a policy assignment says that Microsoft made it.
+/// <https://github.com/Azure/enterprise-azure-policy-as-code/issues/1169>
+pub fn has_system_assignment_type(body: &Value) -> bool {
+    json::get_str(body, &["properties", "assignmentType"]).is_some_and(|kind| {
+        kind.eq_ignore_ascii_case("System") || kind.eq_ignore_ascii_case("SystemHidden")
+    })
 }
 
 /// Whether deploying a resource gives it a principal in the directory.

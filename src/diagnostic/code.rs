@@ -70,6 +70,10 @@ pub enum Code {
     Diverged,
     /// A JSON object has one key twice.
     DuplicateKey,
+    /// Azure never accepts the edit, and the object cannot be replaced.
+    EditRefused,
+    /// Azure already has the eligible role that the file asks for.
+    EligibilityExists,
     /// A file is empty.
     EmptyFile,
     /// A feature waits for Microsoft's approval.
@@ -90,6 +94,8 @@ pub enum Code {
     GitIndex,
     /// A stack file governs no template.
     GovernsNothing,
+    /// Another grant gives the same role to the same principal.
+    GrantExists,
     /// A pull left a person's file alone, although it differs from Azure.
     HandWritten,
     /// `Azsync.Ignore` lists the file.
@@ -260,6 +266,8 @@ pub enum Code {
     SandboxPort,
     /// A subscription or management group has left the repository.
     ScopeLeft,
+    /// A read-only lock refuses a deployment.
+    ScopeLocked,
     /// A scope is denied, or missing from Azure's listings.
     ScopeUnreadable,
     /// A pull did not write a file, as it would hold a secret.
@@ -290,6 +298,8 @@ pub enum Code {
     SubscriptionFailed,
     /// A path is a symbolic link, or leads through one.
     Symlink,
+    /// Microsoft manages the policy assignment.
+    SystemAssignment,
     /// A file's values are nested too deeply.
     TooDeep,
     /// The push would delete more than the limit allows.

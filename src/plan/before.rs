@@ -83,6 +83,14 @@ impl Before {
         self.bodies.contains_key(&catalog::identity(id))
     }
 
+    pub fn body(&self, id: &ResourceId) -> Option<&Value> {
+        self.bodies.get(&catalog::identity(id))
+    }
+
+    pub fn bodies(&self) -> impl Iterator<Item = (&ResourceId, &Value)> {
+        self.bodies.iter()
+    }
+
     /// The written file that owned a resource at the base, if the push changes or removes that file.
     pub fn owner(&self, id: &ResourceId) -> Option<&RepoPath> {
         self.owners.get(&catalog::identity(id))

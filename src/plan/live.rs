@@ -8,6 +8,7 @@ use super::change::{StackFate, stack_deletes};
 use super::desired::Desired;
 use super::{
     Action, Cause, Change, Deletion, Deploy, Inputs, Plan, Step, Wanted, Work, deletion, inline,
+    obstacles,
 };
 use crate::arm::{Stack, Unmanage};
 use crate::catalog;
@@ -20,7 +21,7 @@ pub struct Live {
     /// What is to be deleted, the parents whose inline lists are written, and the places that are kept.
     pub resources: BTreeMap<ResourceId, Value>,
     pub stacks: BTreeMap<ResourceId, Stack>,
-    /// Locks, assignments and sets that may stand in the way of a deletion.
+    /// Locks, assignments, sets and exemptions that may stand in the way of a deletion.
     pub dependants: BTreeMap<ResourceId, Value>,
     /// For each resource group that is at risk, its resources and their inline children.
     pub contents: BTreeMap<ResourceId, Vec<ResourceId>>,
@@ -102,6 +103,7 @@ pub fn add_contents(plan: &mut Plan, inputs: &Inputs, live: &Live) {
             .collect(),
         deletion::check_dependants(&plan.steps, &desired),
         deletion::check_live_dependants(&plan.steps, &desired, live),
+        obstacles::check_live_replacements(&plan.steps, live),
         deletion::check_limits(&plan.steps, &desired),
     ];
     plan.diagnostics.extend(problems.into_iter().flatten());

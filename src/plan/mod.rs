@@ -7,13 +7,17 @@ mod before;
 mod change;
 mod copies;
 mod created;
+mod data_loss;
 mod deletion;
 mod deployments;
 mod desired;
+mod eligibility;
 mod explanations;
+mod holdings;
 mod inline;
 mod live;
 mod misplaced;
+mod obstacles;
 mod order;
 mod places;
 mod references;
@@ -22,6 +26,7 @@ mod select;
 mod skip;
 mod staleness;
 mod step;
+mod system;
 #[cfg(test)]
 mod tests;
 mod triggers;
@@ -35,7 +40,10 @@ pub use change::{Action, Cause, Change, ListFate, Prediction, StackFate, Target}
 pub use created::*;
 use desired::Desired;
 use explanations::Explanations;
+use holdings::Holdings;
+pub use holdings::{Answers, Collection, Questions};
 pub use live::{Live, add_contents, add_live_state};
+pub use obstacles::{Edit, Obstacle};
 use references::ids_in;
 pub use skip::Skip;
 pub use staleness::staleness;
@@ -81,6 +89,8 @@ pub struct Facts {
     pub groups: BTreeMap<Name, bool>,
     /// The resources that a push deleted, and that exist again.
     pub recreated: BTreeSet<ResourceId>,
+    /// To the questions of that plan.
+    pub answers: Option<Answers>,
 }
 
 /// What a push would do.
@@ -95,11 +105,18 @@ pub struct Plan {
     pub assumed_deleted: BTreeSet<ResourceId>,
     /// Values of secure parameters, to keep out of whatever Azure says back.
     pub secrets: BTreeSet<String>,
+    /// What it presumes of Azure, and has to be made again with.
+    pub questions: Questions,
+    /// The diagnostics that rest on those presumptions.
+    presumed: Vec<Diagnostic>,
 }
 
 impl Plan {
+    /// Whether it has an error that Azure's answers cannot lift. An obstacle that the base shows may be
+    /// gone from Azure, so such an error does not keep a push from asking.
     pub fn failed(&self) -> bool {
-        self.diagnostics.iter().any(Diagnostic::is_error)
+        let mut errors = self.diagnostics.iter().filter(|problem| problem.is_error());
+        errors.any(|error| !self.presumed.contains(error))
     }
 }
 
@@ -128,6 +145,15 @@ pub fn plan(inputs: &Inputs) -> Plan {
         &before,
         explanations,
     );
+    let holdings = Holdings::new(inputs, &before);
+    system::skip_or_warn(&mut loaded, &selected.reached, &holdings, explanations);
+    let mut refusals = eligibility::skip_fulfilled(
+        &mut loaded,
+        &selected.reached,
+        &before,
+        &holdings,
+        explanations,
+    );
     let with_items = |one: &Rc<Loaded>| {
         (
             one.clone(),
@@ -152,12 +178,20 @@ pub fn plan(inputs: &Inputs) -> Plan {
             explanations,
         ));
     }
-    let mut steps = order::arrange(steps, head, &before, explanations);
-    let deletions = deletion::steps(&removals, &desired, &before, explanations);
+    let mut steps = order::arrange(steps, head, &before, &holdings, explanations);
+    let deletions = deletion::steps(&removals, &desired, &before, &holdings, explanations);
     misplaced::check(inputs, &selected, &deletions, explanations);
-    order::append_deletions(&mut steps, deletions);
-    explanations.report(deletion::check_dependants(&steps, &desired));
-    explanations.report(deletion::check_limits(&steps, &desired));
+    for step in &steps {
+        explanations.report(data_loss::warnings(step, &before, &holdings));
+    }
+    let context = obstacles::Context {
+        triggers: &selected.reached,
+        before: &before,
+        desired: &desired,
+        holdings: &holdings,
+    };
+    refusals.extend(add_deletions(&mut steps, deletions, context, explanations));
+    explanations.report(refusals.clone());
     if steps.iter().any(Step::may_delete)
         || removals.iter().any(|removal| removal.refusal.is_none())
     {
@@ -167,11 +201,37 @@ pub fn plan(inputs: &Inputs) -> Plan {
     unmatched_files::explain_all(base, head, &selected.changed, explanations);
     let (skipped, diagnostics) =
         std::mem::take(explanations).finish(&selected.changed, &selected.orphans);
+    let questions = holdings.questions();
+    let is_presumed = holdings.are_presumed() && !questions.is_empty();
     Plan {
         steps,
         skipped,
         diagnostics,
         assumed_deleted,
         secrets,
+        presumed: if is_presumed { refusals } else { Vec::new() },
+        questions,
     }
+}
+
+/// Puts each deletion in its place, and runs the guards. Returns the problems that depend on what
+/// Azure holds.
+fn add_deletions(
+    steps: &mut Vec<Step>,
+    deletions: Vec<Step>,
+    context: obstacles::Context,
+    explanations: &mut Explanations,
+) -> Vec<Diagnostic> {
+    let removed = deletions.len();
+    let mut cleared = obstacles::clear(steps, deletions, context);
+    let replaces_any = cleared.deletions.len() > removed;
+    let late = order::insert_early_deletions(steps, cleared.deletions, &cleared.waiters);
+    order::append_deletions(steps, late);
+    explanations.report(deletion::check_dependants(steps, context.desired));
+    let over_limits = deletion::check_limits(steps, context.desired);
+    match replaces_any {
+        true => cleared.problems.extend(over_limits),
+        false => explanations.report(over_limits),
+    }
+    cleared.problems
 }

@@ -27,6 +27,8 @@ pub enum Skip {
     CopyRemoved,
     Stale,
     RevertedPull,
+    SystemAssignment,
+    EligibilityExists,
 }
 
 impl Skip {
@@ -120,6 +122,14 @@ impl Skip {
             Self::RevertedPull => (
                 Code::UndonePull,
                 "the revert of a pull removed it, so its resource is left in Azure",
+            ),
+            Self::SystemAssignment => (
+                Code::SystemAssignment,
+                "Microsoft manages its policy assignment, which is neither deployed nor deleted",
+            ),
+            Self::EligibilityExists => (
+                Code::EligibilityExists,
+                "Azure's eligible roles are already as it asks, and a request is taken only once",
             ),
             Self::NothingToDelete => (Code::NothingToDelete, "it declared no resource"),
         }

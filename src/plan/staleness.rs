@@ -19,6 +19,8 @@ pub fn staleness(
             found.extend(of_computed_names(step, deploy, head, reported));
             deploy.loaded.origin != Origin::Pulled
         }
+        // The step that makes it anew says what becomes of its pulled file.
+        Work::Delete(deletion) if deletion.comes_back() => return found,
         Work::Delete(deletion) => deletion.was_written,
         Work::Register { .. } | Work::CreateSubscription { .. } => false,
     };

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use serde_json::{Map, Value};
 
 use super::inline::{self, ListGuard, UnnamedParent};
+use super::obstacles::{Edit, Obstacle, Replacement};
 use super::places::Place;
 use super::{Action, Cause, Change, Created};
 use crate::arm::Deployment;
@@ -44,6 +45,14 @@ pub enum Reason {
     Added(RepoPath),
     Changed(RepoPath),
     Removed(RepoPath),
+    /// A file was removed, and its resource goes first, as the step of another file needs that.
+    InTheWay {
+        removed: RepoPath,
+        obstacle: Obstacle,
+        of: RepoPath,
+    },
+    /// The file has an edit that Azure takes only once the object is deleted.
+    Replaced(RepoPath, Edit),
     NoLongerIgnored(RepoPath),
     /// The file asks for a registration or a subscription.
     AskedFor(RepoPath),
@@ -86,9 +95,9 @@ pub struct Deletion {
     pub id: ResourceId,
     /// The version that its file used.
     pub api_version: Option<String>,
-    /// Its body at the base.
+    /// Its body at the base; for a replacement, the one that Azure has or is presumed to have.
     pub body: Value,
-    /// The removed files whose resources go with it, its own included.
+    /// The removed files whose resources go with it, its own included; or those that replace it.
     pub files: Vec<RepoPath>,
     /// Whether a written file declared it, so that a pulled file of it may be left behind.
     pub was_written: bool,
@@ -98,6 +107,8 @@ pub struct Deletion {
     pub stack_file: Option<RepoPath>,
     /// For a stack: leave its resources alone, whatever the stack itself says.
     pub detach: bool,
+    /// Set if an edit deletes it, and no removal.
+    pub replacement: Option<Replacement>,
 }
 
 pub enum Registration {
@@ -176,6 +187,13 @@ impl Step {
     pub fn may_delete(&self) -> bool {
         let deletes = |change: &Change| matches!(change.action, Action::Delete | Action::MayDelete);
         self.changes.iter().any(deletes)
+    }
+}
+
+impl Deletion {
+    /// Whether a later step makes it anew under the same id.
+    pub fn comes_back(&self) -> bool {
+        (self.replacement.as_ref()).is_some_and(|replacement| replacement.edit != Edit::GrantName)
     }
 }
 

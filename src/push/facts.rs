@@ -1,5 +1,7 @@
 //! The reads that come before any write. One that fails stops the push: it is never an absence.
 
+mod answers;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::try_join_all;
@@ -29,14 +31,21 @@ pub async fn corrections(client: &Client, plan: &Plan) -> Result<Option<Facts>, 
                 Ok::<_, Diagnostic>((name, exists, exists == was_assumed))
             });
     let deleted = plan.assumed_deleted.iter().map(|id| (id, None));
-    let (groups, recreated) = tokio::try_join!(try_join_all(groups), read_all(client, deleted))?;
-    let was_right = recreated.is_empty() && groups.iter().all(|&(_, _, was_right)| was_right);
+    let (groups, recreated, answers) = tokio::try_join!(
+        try_join_all(groups),
+        read_all(client, deleted),
+        answers::to(client, &plan.questions)
+    )?;
+    let was_right = recreated.is_empty()
+        && plan.questions.is_empty()
+        && groups.iter().all(|&(_, _, was_right)| was_right);
     Ok((!was_right).then(|| Facts {
         groups: groups
             .into_iter()
             .map(|(name, exists, _)| (name, exists))
             .collect(),
         recreated: recreated.into_keys().collect(),
+        answers: Some(answers),
     }))
 }
 
@@ -81,8 +90,14 @@ pub async fn live(client: &Client, plan: &Plan) -> Result<Live, Diagnostic> {
         try_join_all(deploys().map(|deploy| for_request(client, deploy)))
     )?;
     live.stacks = stacks.into_iter().flatten().collect();
-    let (locks, users) = tokio::try_join!(locks(client, &targets), users(client, &targets))?;
-    live.dependants = locks.into_iter().chain(users).collect();
+    let of_replaced = (deletions.iter()).map(|deletion| replacement_dependants(client, deletion));
+    let (locks, users, of_replaced) = tokio::try_join!(
+        locks(client, &targets),
+        users(client, &targets),
+        try_join_all(of_replaced)
+    )?;
+    let of_replaced = of_replaced.into_iter().flatten();
+    live.dependants = locks.into_iter().chain(users).chain(of_replaced).collect();
     live.resources = targets
         .into_iter()
         .chain(parents.into_iter().flatten())
@@ -235,9 +250,53 @@ async fn users(
             } else {
                 continue;
             };
-        let types: Vec<_> = types.iter().map(|kind| kql_string(kind)).collect();
-        queries.push(format!("{table} | where type in~ ({}) | where tostring(properties) contains {} | project id | order by id asc", types.join(", "), kql_string(needle)));
+        queries.push(mentioning(table, types, needle));
     }
+    find_and_read(client, queries).await
+}
+
+/// What else may depend on an object that is replaced: what the base names, and an assignment's exemptions.
+async fn replacement_dependants(
+    client: &Client,
+    deletion: &Deletion,
+) -> Result<BTreeMap<ResourceId, Value>, Diagnostic> {
+    let Some(replacement) = &deletion.replacement else {
+        return Ok(BTreeMap::new());
+    };
+    let named = replacement.dependants.iter().map(|id| (id, None));
+    let mut found = read_all(client, named).await?;
+    let (id, kind) = (&deletion.id, catalog::POLICY_EXEMPTION);
+    if id.is_type(catalog::POLICY_ASSIGNMENT) {
+        // A subscription lists all of its exemptions, with no lag. A management group lists only its own.
+        found.extend(match id.scope().subscription() {
+            Some(subscription) => {
+                let version = catalog::api_version(kind).unwrap_or_default();
+                let route = Route::new(&Scope::Subscription(subscription.clone()), version);
+                list(client, route.join("providers").join(kind)).await?
+            }
+            None => {
+                let query = mentioning("policyresources", &[kind], id.as_str());
+                find_and_read(client, vec![query]).await?
+            }
+        });
+    }
+    Ok(found)
+}
+
+/// The query for the objects of these types whose properties hold a text.
+fn mentioning(table: &str, types: &[&str], needle: &str) -> String {
+    let types: Vec<_> = types.iter().map(|kind| kql_string(kind)).collect();
+    format!(
+        "{table} | where type in~ ({}) | where tostring(properties) contains {} | project id | order by id asc",
+        types.join(", "),
+        kql_string(needle)
+    )
+}
+
+async fn find_and_read(
+    client: &Client,
+    queries: Vec<String>,
+) -> Result<BTreeMap<ResourceId, Value>, Diagnostic> {
     let mut found = Vec::new();
     for query in queries {
         let query = GraphQuery {

@@ -30,12 +30,17 @@ pub fn started(steps: &[Step], results: &[StepResult], head: &Model) -> Vec<Sent
 }
 
 fn sent(step: &Step, progress: Progress, reported: &[ResourceId], head: &Model) -> SentStep {
+    // The files of a replacement are sent again after it, but it does not make them deployed.
+    let is_replacement = (step.deletion()).is_some_and(|deletion| deletion.replacement.is_some());
     SentStep {
         files: step.deletion().map_or_else(
             || vec![step.file().clone()],
             |deletion| deletion.files.clone(),
         ),
-        progress,
+        progress: match is_replacement {
+            true => Progress::Unfinished,
+            false => progress,
+        },
         deployment: step.deploy().and_then(Deploy::id),
         written: step
             .resources

@@ -2,7 +2,9 @@
 
 use super::{Action, Change, ChangeKind, Outcome, Skipped, Step};
 use crate::path::RepoPath;
-use crate::plan::{self, Cause, ListFate, Prediction, Reason, Skip, StackFate, Target, Work};
+use crate::plan::{
+    self, Cause, Edit, ListFate, Obstacle, Prediction, Reason, Skip, StackFate, Target, Work,
+};
 
 impl From<&plan::Step> for Step {
     /// The step before it has run.
@@ -67,6 +69,30 @@ fn reason(reason: &Reason) -> String {
         Reason::Added(file) => format!("{} was added", file.name()),
         Reason::Changed(file) => format!("{} changed", file.name()),
         Reason::Removed(file) => format!("{} was removed", file.name()),
+        Reason::InTheWay {
+            removed,
+            obstacle,
+            of,
+        } => {
+            let why = match obstacle {
+                Obstacle::ReadOnlyLock => "the lock would refuse",
+                Obstacle::SameGrant => "the same grant may be made by",
+                Obstacle::Dependant => "it would hold up the deletion for",
+            };
+            let (removed, of) = (removed.name(), of.name());
+            format!("{removed} was removed, and goes first: {why} {of}")
+        }
+        Reason::Replaced(file, edit) => {
+            let what = match edit {
+                Edit::RoleOrPrincipal => "changes its role or principal",
+                Edit::GrantName => "has it under another name now",
+                Edit::Definition => "changes its definition",
+                Edit::LostParameters(_) => "removes a parameter",
+                Edit::LockLevel => "eases this read-only lock",
+                Edit::EarlyLock => "made this read-only lock in a push that failed",
+            };
+            format!("{} {what}, so it goes first and is made anew", file.name())
+        }
         Reason::NoLongerIgnored(file) => format!("{} is no longer ignored", file.name()),
         Reason::AskedFor(file) => format!("{} asks for it", file.name()),
         Reason::Redeployed => "redeployed on request".to_owned(),

@@ -10,17 +10,18 @@ use crate::id::ResourceId;
 use crate::model::Declaration;
 use crate::path::RepoPath;
 use crate::plan::desired::Desired;
-use crate::plan::{Live, Step, ids_in};
+use crate::plan::{Deletion, Live, Step, ids_in};
 use crate::{catalog, json};
 
 /// Reports the files that stand in the way of each deletion.
 pub fn check_dependants(steps: &[Step], desired: &Desired) -> Vec<Diagnostic> {
-    let doomed = doomed(steps);
+    let for_good = |step: &&Step| !step.deletion().is_some_and(Deletion::comes_back);
+    let doomed = doomed(steps.iter().filter(for_good));
     let mut by_type = BTreeMap::new();
     let mut problems = Vec::new();
     for step in steps {
         let mut obstacles = Vec::new();
-        if let Some(deletion) = step.deletion() {
+        if let Some(deletion) = removal(step) {
             for kind in dependant_types(&deletion.id) {
                 let users = by_type
                     .entry(kind)
@@ -81,9 +82,8 @@ pub fn check_live_dependants(steps: &[Step], desired: &Desired, live: &Live) -> 
         .collect();
     let mut problems = Vec::new();
     for step in steps {
-        let Some((target, body)) = step
-            .deletion()
-            .and_then(|deletion| live.resources.get_key_value(&deletion.id))
+        let Some((target, body)) =
+            removal(step).and_then(|deletion| live.resources.get_key_value(&deletion.id))
         else {
             continue;
         };
@@ -101,10 +101,16 @@ pub fn check_live_dependants(steps: &[Step], desired: &Desired, live: &Live) -> 
     problems
 }
 
+/// The step's deletion, unless it is a replacement, whose dependants have a check of their own.
+fn removal(step: &Step) -> Option<&Deletion> {
+    step.deletion()
+        .filter(|deletion| deletion.replacement.is_none())
+}
+
 /// The identities of all that the steps delete in their own right.
-fn doomed(steps: &[Step]) -> BTreeSet<ResourceId> {
+fn doomed<'s>(steps: impl IntoIterator<Item = &'s Step>) -> BTreeSet<ResourceId> {
     steps
-        .iter()
+        .into_iter()
         .flat_map(Step::deleted)
         .map(catalog::identity)
         .collect()
@@ -187,6 +193,25 @@ fn remedy(file: &RepoPath) -> String {
         "remove or change `{}` in the same push, or restore this file",
         file.name()
     )
+}
+
+/// The kinds of resource that can stand in the way of replacing `id`.
+pub fn hindering_types(id: &ResourceId) -> Vec<&'static str> {
+    let mut kinds = dependant_types(id);
+    kinds.extend((id.is_type(catalog::POLICY_ASSIGNMENT)).then_some(catalog::POLICY_EXEMPTION));
+    kinds
+}
+
+/// How one resource stands in the way of replacing another. Azure does delete an assignment that has
+/// exemptions, but those would then be lost, or exempt from a policy that they were not meant for.
+pub fn hinders(
+    other: (&ResourceId, &Value),
+    target: (&ResourceId, &Value),
+) -> Option<&'static str> {
+    let exempted = json::get_str(other.1, &["properties", "policyAssignmentId"])
+        .filter(|_| other.0.is_type(catalog::POLICY_EXEMPTION))
+        .and_then(|id| id.parse::<ResourceId>().ok());
+    blocks(other, target).or((exempted.as_ref() == Some(target.0)).then_some("exempts from it"))
 }
 
 /// The kinds of resource that can stand in the way of deleting `id`.

@@ -52,8 +52,10 @@ fn protected(step: &Step, desired: &Desired) -> Vec<Diagnostic> {
         .chain(declared_within)
         .collect();
     ids.retain(|id| desired.inputs.protects(id));
+    let is_replaced = (step.deletion()).is_some_and(|deletion| deletion.replacement.is_some());
     let problem = |id: ResourceId| {
         let (verb, remedy) = match certain.iter().any(|deleted| id.is_within(deleted)) {
+            true if is_replaced => ("would", "take back the edit that replaces it"),
             true => ("would", "declare it again"),
             false => (
                 "may",

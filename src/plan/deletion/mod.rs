@@ -6,7 +6,7 @@ mod removal;
 
 use std::collections::BTreeMap;
 
-pub use dependants::{check_dependants, check_live_dependants};
+pub use dependants::{check_dependants, check_live_dependants, hindering_types, hinders};
 pub use limits::check_limits;
 pub use removal::removals;
 use removal::{Removal, RemovedResource, RemovedStack};
@@ -15,7 +15,8 @@ use serde_json::Value;
 use super::before::Before;
 use super::desired::Desired;
 use super::explanations::Explanations;
-use super::{Action, Cause, Change, Deletion, Reason, Skip, Step, Work};
+use super::holdings::Holdings;
+use super::{Action, Cause, Change, Deletion, Reason, Skip, Step, Work, system};
 use crate::arm::Unmanage;
 use crate::catalog;
 use crate::diagnostic::{Code, Diagnostic};
@@ -29,12 +30,14 @@ pub fn steps(
     removals: &[Removal],
     desired: &Desired,
     before: &Before,
+    holdings: &Holdings,
     explanations: &mut Explanations,
 ) -> Vec<Step> {
     let allowed = || removals.iter().filter(|removal| removal.refusal.is_none());
     let mut steps = BTreeMap::new();
     let mut doomed = BTreeMap::new();
     let mut copies = Vec::new();
+    let mut attached = Vec::new();
     for removal in allowed() {
         if let Some(stack) = &removal.stack {
             steps
@@ -44,7 +47,7 @@ pub fn steps(
             continue;
         }
         for resource in &removal.resources {
-            match decide(resource, removal, desired, before) {
+            match decide(resource, removal, desired, before, holdings) {
                 Decision::Delete => {
                     doomed
                         .entry(catalog::identity(&resource.id))
@@ -53,15 +56,26 @@ pub fn steps(
                 }
                 Decision::Keep => {}
                 Decision::WasCopy => copies.push(removal),
+                Decision::Microsofts => removal.skip(Skip::SystemAssignment, explanations),
+                Decision::OnlyWithParent => attached.push((removal, resource)),
                 Decision::Leave(skip, why) => {
-                    removal.skip(skip, explanations);
-                    let warning = Diagnostic::warning(
-                        skip.code(),
-                        format!("`{}` is left in Azure: {why}", resource.id),
-                    );
-                    explanations.report([warning.in_file(removal.file()).with_hint(LEFT_HINT)]);
+                    let warning = left(removal, resource, skip, &why, explanations);
+                    explanations.report([warning.with_hint(LEFT_HINT)]);
                 }
             }
+        }
+    }
+    for (removal, resource) in attached {
+        if (resource.id.ancestors()).any(|outer| doomed.contains_key(&outer))
+            && !catalog::is_governance(&resource.id)
+        {
+            doomed.insert(resource.id.clone(), (removal, resource));
+            explanations.mark_handled(&removal.gone);
+        } else {
+            let (skip, why) = (Skip::DeletionUnsupported, "Azure cannot delete its kind");
+            let warning = left(removal, resource, skip, why, explanations);
+            let hint = "it keeps its last values; to turn it off, deploy it with other ones";
+            explanations.report([warning.with_hint(hint)]);
         }
     }
     // Locks and assignments block a deletion or outlive it, so each has a step of its own.
@@ -97,6 +111,19 @@ pub fn steps(
         removal.skip(skip, explanations);
     }
     steps.into_values().collect()
+}
+
+/// Skips a removed file for a resource that stays, and returns the warning of that.
+fn left(
+    removal: &Removal,
+    resource: &RemovedResource,
+    skip: Skip,
+    why: &str,
+    explanations: &mut Explanations,
+) -> Diagnostic {
+    removal.skip(skip, explanations);
+    let message = format!("`{}` is left in Azure: {why}", resource.id);
+    Diagnostic::warning(skip.code(), message).in_file(removal.file())
 }
 
 /// Whether a file at the head declares, or may declare, any of what a stack manages.
@@ -167,6 +194,10 @@ enum Decision {
     Keep,
     /// The removed file was a copy, and its owner's change decides.
     WasCopy,
+    /// It is a policy assignment that Microsoft manages.
+    Microsofts,
+    /// It has no deletion of its own.
+    OnlyWithParent,
     /// It stays in Azure, for this reason.
     Leave(Skip, String),
 }
@@ -176,6 +207,7 @@ fn decide(
     removal: &Removal,
     desired: &Desired,
     before: &Before,
+    holdings: &Holdings,
 ) -> Decision {
     let RemovedResource { id, body, .. } = resource;
     if is_kept(id, removal, desired) {
@@ -183,6 +215,9 @@ fn decide(
     }
     if !removal.is_written && before.owner(id).is_some() {
         return Decision::WasCopy;
+    }
+    if system::is_microsofts(id, body, holdings) {
+        return Decision::Microsofts;
     }
     if !catalog::is_ever_deleted(id) {
         return Decision::Leave(
@@ -195,6 +230,7 @@ fn decide(
             Skip::UncertainDeletion,
             format!("`{file}` has a resource whose id is unknown, and could be this one"),
         ),
+        None if catalog::lacks_delete(id) => Decision::OnlyWithParent,
         None => Decision::Delete,
     }
 }
@@ -328,6 +364,7 @@ fn deletion(removal: &Removal, id: &ResourceId) -> Deletion {
         may_be_misnamed: removal.reads_deployment_name,
         stack_file: None,
         detach: false,
+        replacement: None,
     }
 }
 

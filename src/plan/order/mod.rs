@@ -5,17 +5,21 @@
 //! refer to each other.
 
 mod azops;
+mod early;
+mod firewalls;
 mod graph;
 mod needs;
 mod serialize;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use early::insert_early_deletions;
 use graph::Waits;
 use needs::{Need, with_ancestors};
 
 use super::before::Before;
 use super::explanations::Explanations;
+use super::holdings::Holdings;
 use super::{Step, ids_in};
 use crate::catalog;
 use crate::diagnostic::{Code, Diagnostic};
@@ -26,6 +30,7 @@ pub fn arrange(
     mut steps: Vec<Step>,
     head: &Model,
     before: &Before,
+    holdings: &Holdings,
     explanations: &mut Explanations,
 ) -> Vec<Step> {
     azops::sort(&mut steps, head, explanations);
@@ -44,9 +49,15 @@ pub fn arrange(
     let mut after: Vec<BTreeSet<usize>> = (0..steps.len())
         .map(|step| graph.waits_of(step).collect())
         .collect();
-    for (first, then) in serialize::required(&steps, &order, head) {
+    for (first, then) in serialize::required(&steps, &order, head, holdings) {
         after[then].insert(first);
     }
+    number(&mut steps, &order, after);
+    steps
+}
+
+/// Numbers the steps and sorts them. `order` and `after` go by the positions that they have now.
+fn number(steps: &mut [Step], order: &[usize], after: Vec<BTreeSet<usize>>) {
     for (position, &step) in order.iter().enumerate() {
         steps[step].id = position + 1;
     }
@@ -59,10 +70,9 @@ pub fn arrange(
             .collect();
     }
     steps.sort_by_key(|step| step.id);
-    steps
 }
 
-/// Deletions run last, kind by kind and dependants first, and only if all else succeeded.
+/// The other deletions run last, kind by kind and dependants first, and only if all else succeeded.
 pub fn append_deletions(steps: &mut Vec<Step>, mut deletions: Vec<Step>) {
     let rank = |step: &Step| {
         step.deletion()
@@ -93,6 +103,13 @@ pub fn append_deletions(steps: &mut Vec<Step>, mut deletions: Vec<Step>) {
     let order = graph.sorted();
     for (position, &step) in order.iter().enumerate() {
         deletions[step].id = first + position;
+    }
+    // Firewall policies take one change at a time, and their bases are no longer in the tree.
+    let is_of_a_firewall = |step: &usize| {
+        (deletions[*step].deletion()).is_some_and(|work| firewalls::policy_of(&work.id).is_some())
+    };
+    for pair in Vec::from_iter(order.iter().copied().filter(is_of_a_firewall)).windows(2) {
+        graph.add(pair[0], pair[1]);
     }
     for step in 0..deletions.len() {
         // The ranks are sorted, so the steps of the rank before this one lie side by side.

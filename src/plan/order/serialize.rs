@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::firewalls;
 use super::needs::needed;
 use crate::id::{ResourceId, Scope};
 use crate::model::{Model, Origin};
 use crate::path::RepoPath;
+use crate::plan::holdings::Holdings;
 use crate::plan::{Deploy, Step, Work};
 use crate::template::Presence;
 use crate::{catalog, json};
@@ -94,8 +96,14 @@ fn copies_before_owners(steps: &[Step]) -> Vec<(usize, usize)> {
 }
 
 /// The pairs that must not overlap, each in the direction of `order`.
-pub fn required(steps: &[Step], order: &[usize], head: &Model) -> Vec<(usize, usize)> {
+pub fn required(
+    steps: &[Step],
+    order: &[usize],
+    head: &Model,
+    holdings: &Holdings,
+) -> Vec<(usize, usize)> {
     let mut pairs = in_folder_order(steps, order, head);
+    let held_with = firewalls::held_with(steps, head, holdings);
     let mut last_user = BTreeMap::new();
     // A step whose resources are not all known waits for all before it, and all after it for it.
     let (mut barrier, mut since_barrier) = (None, Vec::new());
@@ -108,7 +116,9 @@ pub fn required(steps: &[Step], order: &[usize], head: &Model) -> Vec<(usize, us
         } else {
             since_barrier.push(step);
         }
-        for id in deploy.map(exclusive_ids).unwrap_or_default() {
+        let own = deploy.map(exclusive_ids).unwrap_or_default();
+        let bases = own.iter().filter_map(|id| held_with.get(id)).flatten();
+        for id in BTreeSet::from_iter(own.iter().chain(bases).cloned()) {
             pairs.extend(last_user.insert(id, step).map(|earlier| (earlier, step)));
         }
     }

@@ -69,10 +69,11 @@ fn removing_the_folder_of_a_subscription_or_management_group_deletes_nothing() {
 fn a_generated_resource_that_a_template_takes_over_is_kept() {
     let repo = Repo::pulled();
     let file = pulled_name(DEFINITIONS, "audit-unused");
-    repo.remove(at(APPS, &file)).write_json(
-        at(APPS, "mine.json"),
-        &template([definition("AUDIT-unused")]),
-    );
+    let mut mine = definition("AUDIT-unused");
+    // Azure lets no definition lose a parameter.
+    mine["properties"]["parameters"] = json!({ "effect": { "type": "String" } });
+    repo.remove(at(APPS, &file))
+        .write_json(at(APPS, "mine.json"), &template([mine]));
     let run = repo.deploy();
     assert_eq!(run.deleted(), NOTHING);
     assert_eq!(run.skipped(), [(&*file, "still-declared")]);

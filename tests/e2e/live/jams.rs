@@ -1,1 +1,0 @@
-//! No commit jams the pushes after it.
