@@ -65,10 +65,8 @@ fn guid(body: &Value, path: &[&str]) -> Option<String> {
 pub fn clear(way: &mut Way) {
     let mut made = BTreeMap::new();
     for new in new_grants(way.steps, way.context.holdings) {
-        for (id, body) in &neighbours(way, new.id) {
-            if new.may_be(&Grant::of(body)) {
-                clear_duplicate(way, &new, (id, body));
-            }
+        for duplicate in &duplicates(way, &new) {
+            clear_duplicate(way, &new, duplicate);
         }
         if new.is_certain {
             let key = (new.id.base(), new.grant.clone());
@@ -136,8 +134,9 @@ impl NewGrant<'_> {
     }
 }
 
-/// The other grants at the same scope or resource.
-fn neighbours(way: &Way, grant: &ResourceId) -> Bodies {
+/// The other grants at the same scope or resource that may be the same one.
+fn duplicates(way: &Way, new: &NewGrant) -> Bodies {
+    let grant = new.id;
     let (holdings, base) = (way.context.holdings, grant.base());
     let is_neighbour =
         |id: &ResourceId| id != grant && id.is_type(ROLE_ASSIGNMENT) && id.base() == base;
@@ -149,7 +148,7 @@ fn neighbours(way: &Way, grant: &ResourceId) -> Bodies {
         .map(|deletion| (&deletion.id, &deletion.body));
     let known = listed.or(described.as_deref()).into_iter().flatten();
     (known.chain(deleted))
-        .filter(|(id, _)| is_neighbour(id))
+        .filter(|(id, body)| new.may_be(&Grant::of(body)) && is_neighbour(id))
         .map(|(id, body)| (id.clone(), body.clone()))
         .collect()
 }
