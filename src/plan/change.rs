@@ -55,6 +55,7 @@ pub enum Cause {
     Registration,
     NewSubscription(String),
     Preview(Prediction),
+    Result(Finding),
 }
 
 /// What becomes of a live child that the deployed list does not name.
@@ -96,6 +97,21 @@ pub enum Prediction {
     /// Azure may do this to it.
     Possible(String),
     NotInTemplate,
+}
+
+/// What a push found, where that needs saying.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Finding {
+    /// It was sent, and could not be read before or after.
+    NotCompared,
+    /// Azure lists it for the deployment, and the plan did not know its id.
+    NamedByAzure,
+    /// The step failed, and yet this was done.
+    BeforeFailure,
+    /// The plan expected this inline child to stay, or could not tell.
+    WentWithList,
+    /// Azure has no deletion for its type.
+    Undeletable,
 }
 
 impl Change {

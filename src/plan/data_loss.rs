@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Step;
 use super::before::Before;
-use super::holdings::{Holdings, Reading};
+use super::holdings::{Held, Holdings};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::ResourceId;
 use crate::json;
@@ -39,9 +39,9 @@ pub fn warnings(step: &Step, before: &Before, holdings: &Holdings) -> Vec<Diagno
             continue;
         }
         let live = match holdings.read(id, resource.api_version.as_deref()) {
-            Reading::Found(body) => Some(body),
-            Reading::Unknown if before.declares(id) || loaded.origin != Origin::Written => None,
-            Reading::Unknown | Reading::Absent => continue,
+            Held::Present(body) => Some(body),
+            Held::Unknown if before.declares(id) || loaded.origin != Origin::Written => None,
+            Held::Unknown | Held::Absent => continue,
         };
         let warning = match lists {
             Some((_, lists)) => lost_keys(step, id, &resource.body, live, lists),

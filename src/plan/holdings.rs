@@ -41,8 +41,10 @@ pub struct Answers {
     pub resources: BTreeMap<ResourceId, Option<Value>>,
 }
 
-pub enum Reading<'a> {
-    Found(&'a Value),
+/// What is known of one resource in Azure.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Held<'a> {
+    Present(&'a Value),
     Absent,
     Unknown,
 }
@@ -105,15 +107,15 @@ impl<'a> Holdings<'a> {
         answer
     }
 
-    pub fn read(&self, id: &ResourceId, api_version: Option<&str>) -> Reading<'a> {
+    pub fn read(&self, id: &ResourceId, api_version: Option<&str>) -> Held<'a> {
         let resources = &mut self.questions.borrow_mut().resources;
         let version = resources.entry(id.clone()).or_default();
         *version = version.take().or(api_version.map(str::to_owned));
         let answers = self.inputs.facts.answers.as_ref();
         match answers.and_then(|answers| answers.resources.get(id)) {
-            Some(Some(body)) => Reading::Found(body),
-            Some(None) => Reading::Absent,
-            None => Reading::Unknown,
+            Some(Some(body)) => Held::Present(body),
+            Some(None) => Held::Absent,
+            None => Held::Unknown,
         }
     }
 

@@ -36,12 +36,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use before::Before;
-pub use change::{Action, Cause, Change, ListFate, Prediction, StackFate, Target};
+pub use change::{Action, Cause, Change, Finding, ListFate, Prediction, StackFate, Target};
 pub use created::*;
 use desired::Desired;
 use explanations::Explanations;
 use holdings::Holdings;
-pub use holdings::{Answers, Collection, Questions};
+pub use holdings::{Answers, Collection, Held, Questions};
 pub use live::{Live, add_contents, add_live_state};
 pub use obstacles::{Edit, Obstacle};
 use references::ids_in;

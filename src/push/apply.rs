@@ -9,66 +9,16 @@ use futures::stream::FuturesUnordered;
 use super::Push;
 use super::execute::{self, Done, Run};
 use super::peerings::Peerings;
-use super::result::Observed;
+use super::result::StepResult;
 use super::snapshot::Snapshot;
 use crate::arm::Client;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::id::ResourceId;
-use crate::plan::{Change, Step, StepId};
-use crate::report::{self, Event, Outcome};
+use crate::plan::{Step, StepId};
+use crate::report::{Event, Outcome};
 
-/// What became of one step.
-#[derive(Clone, Debug)]
-pub struct StepResult {
-    pub outcome: Outcome,
-    /// For a blocked step, those it waited for in vain.
-    pub blocked_by: Vec<StepId>,
-    /// How long it ran.
-    pub seconds: Option<u64>,
-    /// The ids that Azure says it wrote.
-    pub reported: Vec<ResourceId>,
-    /// What a deployment did, where Azure was asked.
-    pub changes: Option<Vec<Change>>,
-}
-
-impl StepResult {
-    /// The result of a step that the push stopped before.
-    pub const NOT_STARTED: Self = Self {
-        outcome: Outcome::Blocked,
-        blocked_by: Vec::new(),
-        seconds: None,
-        reported: Vec::new(),
-        changes: None,
-    };
-
-    /// The changes that a deployment is known or taken to have made.
-    pub fn made(&self) -> Vec<Change> {
-        let is_made = |change: &&Change| {
-            self.outcome == Outcome::Succeeded
-                || change.cause == Some(super::result::temp("this happened before the step failed"))
-        };
-        self.changes
-            .iter()
-            .flatten()
-            .filter(is_made)
-            .cloned()
-            .collect()
-    }
-
-    /// The step as a report shows it.
-    pub fn show(&self, step: &Step) -> report::Step {
-        let changes = self.changes.as_ref().unwrap_or(&step.changes);
-        report::Step {
-            changes: changes.iter().map(Into::into).collect(),
-            outcome: self.outcome,
-            blocked_by: self.blocked_by.clone(),
-            seconds: self.seconds,
-            ..step.into()
-        }
-    }
-}
-
-/// Runs the steps, and returns the result of each. `live` follows what they do, and what went wrong is added to `problems`.
+/// Runs the steps, and returns the result of each.
+///
+/// `live` follows what they do to Azure, and what went wrong is added to `problems`.
 pub async fn run(
     push: &Push<'_>,
     client: &Client,
@@ -98,25 +48,12 @@ pub async fn run(
         else {
             break;
         };
-        let (step, result) = (&steps[id - 1], &mut schedule.results[id - 1]);
-        let outcome = if done.diagnostics.iter().any(Diagnostic::is_error) {
-            Outcome::Failed
-        } else {
-            Outcome::Succeeded
-        };
-        let observed = Observed {
-            before: live,
-            after: &after,
-            reported: &done.resources,
-        };
-        result.changes = step.deploy().map(|deploy| match outcome {
-            Outcome::Succeeded => observed.changes(step, deploy),
-            _ => observed.changes_after_failure(step, deploy),
-        });
-        result.reported = done.resources;
+        let step = &steps[id - 1];
+        let result = StepResult::new(step, &done, live, &after, took);
+        let outcome = result.outcome;
+        schedule.results[id - 1] = result;
         live.update(&step.resources, after);
         problems.extend(done.diagnostics);
-        result.seconds = Some(took.as_secs());
         for finished in schedule.finish(id, outcome) {
             (push.observer)(Event::StepFinished(
                 &schedule.results[finished - 1].show(&steps[finished - 1]),
@@ -142,7 +79,7 @@ async fn carry_out(run: Run<'_>, step: &Step) -> (Done, Snapshot) {
     let mut after = Snapshot::default();
     let Some(deploy) = step.deploy() else {
         let done = execute::step(run, step).await;
-        if !done.diagnostics.iter().any(Diagnostic::is_error) {
+        if !done.has_failed() && !done.is_undeletable {
             step.deleted().for_each(|id| after.set(id, None));
         }
         return (done, after);

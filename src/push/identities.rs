@@ -8,11 +8,11 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::facts;
-use super::snapshot::{Snapshot, State};
+use super::snapshot::Snapshot;
 use crate::arm::{Client, GraphQuery, GraphScope, kql_string};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::id::{Name, ResourceId};
-use crate::plan::Step;
+use crate::plan::{Held, Step};
 use crate::{catalog, json};
 
 /// A warning for each former identity that still has grants.
@@ -45,9 +45,9 @@ fn former_principals<'a>(
     after: &Snapshot,
 ) -> BTreeMap<Name, &'a ResourceId> {
     let is_former = |holder: &ResourceId, old: &Name| match after.state(holder) {
-        State::Present(body) => principal_of(holder, body).as_ref() != Some(old),
-        State::Absent => true,
-        State::Unknown => false,
+        Held::Present(body) => principal_of(holder, body).as_ref() != Some(old),
+        Held::Absent => true,
+        Held::Unknown => false,
     };
     let held = before
         .present()
@@ -62,7 +62,7 @@ fn former_principals<'a>(
         if let [holder] = &grant.references[..]
             && is_computed
             && id.is_type(catalog::ROLE_ASSIGNMENT)
-            && before.state(holder) == State::Absent
+            && before.state(holder) == Held::Absent
             && after
                 .body(holder)
                 .is_some_and(|body| principal_of(holder, body).is_some())

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::sent::Sent;
-use super::snapshot::{Snapshot, State};
+use super::snapshot::Snapshot;
 use crate::catalog;
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::diff::{self, Property, Reading};
@@ -15,7 +15,7 @@ use crate::history::Attempt;
 use crate::id::ResourceId;
 use crate::model::{Model, Origin};
 use crate::path::RepoPath;
-use crate::plan::{Action, Cause, Change, Deploy, Inputs, Step, StepId, Wanted};
+use crate::plan::{Action, Cause, Change, Deploy, Finding, Held, Inputs, Step, StepId, Wanted};
 use crate::template::Presence;
 
 /// The trees that Azure was given before this push.
@@ -165,7 +165,7 @@ impl Deployed<'_> {
             return Vec::new();
         };
         let is_made_again = |id: &ResourceId| {
-            live.state(id) == State::Absent
+            live.state(id) == Held::Absent
                 && deploy.sends_as_written(id)
                 && now.identified().any(|(own, _)| own == id)
         };
@@ -306,8 +306,7 @@ impl Overwrite {
     /// For a push that has written, if the changes that the step `made` bear it out.
     pub fn confirmed(mut self, made: &[Change]) -> Option<Diagnostic> {
         let change = made.iter().find(|change| change.id() == Some(&self.id))?;
-        let is_unseen =
-            change.cause == Some(super::result::temp("sent, but not compared with Azure"));
+        let is_unseen = change.cause == Some(Cause::Result(Finding::NotCompared));
         let has_happened = match &mut self.undone {
             Undone::Undeclared(paths) => {
                 // Azure itself may change a value that it computes, and does not drop one.
@@ -320,6 +319,8 @@ impl Overwrite {
                 !paths.is_empty()
             }
             _ if is_unseen => true,
+            // It was replaced.
+            Undone::Edit(_) if change.action == Action::Create => true,
             Undone::Edit(paths) => {
                 paths.retain(|path| touches(&change.properties, path));
                 !paths.is_empty()

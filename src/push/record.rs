@@ -1,6 +1,6 @@
 //! The steps of a push, as the journal remembers them.
 
-use super::apply::StepResult;
+use super::result::StepResult;
 use crate::history::{Progress, SentStep};
 use crate::id::ResourceId;
 use crate::model::Model;
@@ -24,7 +24,11 @@ pub fn started(steps: &[Step], results: &[StepResult], head: &Model) -> Vec<Sent
             Outcome::Failed => Progress::Unfinished,
             Outcome::Planned | Outcome::Blocked => return None,
         };
-        Some(sent(step, progress, &result.reported, head))
+        let mut sent = sent(step, progress, &result.reported, head);
+        if result.was_undeletable() {
+            sent.staleness.clear();
+        }
+        Some(sent)
     });
     started.collect()
 }

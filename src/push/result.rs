@@ -1,176 +1,101 @@
-//! What a deployment did: the live bodies before it against those after it.
+//! What became of one step.
 
-use std::collections::BTreeMap;
+use std::time::Duration;
 
-use serde_json::Value;
-
-use super::overwrites::touches;
-use super::sent::Sent;
-use super::snapshot::{Snapshot, State};
-use crate::diff::{self, Property, Reading};
+use super::execute::Done;
+use super::observed::Observed;
+use super::snapshot::Snapshot;
 use crate::id::ResourceId;
-use crate::plan::{Action, Cause, Change, Deploy, Prediction, Step, Target};
-use crate::{catalog, json, redact};
+use crate::plan::{Action, Cause, Change, Finding, Step, StepId};
+use crate::report::{self, Outcome};
 
-pub fn temp(text: &str) -> Cause {
-    Cause::Preview(Prediction::Unpredictable(Some(text.to_owned())))
+#[derive(Clone, Debug)]
+pub struct StepResult {
+    pub outcome: Outcome,
+    /// For a blocked step, those it waited for in vain.
+    pub blocked_by: Vec<StepId>,
+    /// How long it ran.
+    pub seconds: Option<u64>,
+    /// The ids that Azure says it wrote.
+    pub reported: Vec<ResourceId>,
+    /// What it did. None if the plan is all that is known.
+    pub changes: Option<Vec<Change>>,
 }
 
-/// What Azure held around one deployment.
-#[derive(Clone, Copy)]
-pub struct Observed<'a> {
-    pub before: &'a Snapshot,
-    pub after: &'a Snapshot,
-    /// The ids that Azure lists for the deployment.
-    pub reported: &'a [ResourceId],
-}
+impl StepResult {
+    /// The result of a step that the push stopped before.
+    pub const NOT_STARTED: Self = Self {
+        outcome: Outcome::Blocked,
+        blocked_by: Vec::new(),
+        seconds: None,
+        reported: Vec::new(),
+        changes: None,
+    };
 
-impl Observed<'_> {
-    /// The changes of a step that succeeded.
-    pub fn changes(&self, step: &Step, deploy: &Deploy) -> Vec<Change> {
-        let sent = by_id(deploy);
-        let unnamed = self.reported.iter().filter(|id| {
-            !step.resources.contains(id)
-                && !id.is_type(catalog::DEPLOYMENT)
-                && deploy.loaded.may_declare(id)
-        });
-        let unnamed = Vec::from_iter(unnamed.map(|id| {
-            Change::new(id, Action::Unknown).because(temp("written; only Azure knew its name"))
-        }));
-        let is_now_named =
-            |planned: &&Change| !matches!(planned.target, Target::Id(_)) && !unnamed.is_empty();
-        let planned = step.changes.iter().filter(|planned| !is_now_named(planned));
-        let mut changes = Vec::from_iter(planned.map(|planned| {
-            let declared = planned.id().and_then(|id| sent.get(id));
-            self.change(planned, declared)
-                .unwrap_or_else(|| match declared {
-                    Some(_) => unconfirmed(planned),
-                    None => planned.clone(),
-                })
-        }));
-        let listed = |id| changes.iter().any(|change| change.id() == id);
-        let unnamed = Vec::from_iter(unnamed.iter().filter(|new| !listed(new.id())).cloned());
-        changes.extend(unnamed);
-        changes
-    }
-
-    /// A failed deployment may have written some of its resources. The others stay as planned.
-    pub fn changes_after_failure(&self, step: &Step, deploy: &Deploy) -> Vec<Change> {
-        let sent = by_id(deploy);
-        let change = |planned: &Change| {
-            // What Azure does not show may not have been written.
-            let visible = Change {
-                properties: Vec::new(),
-                ..planned.clone()
-            };
-            let seen = self.change(&visible, planned.id().and_then(|id| sent.get(id)));
-            match seen.filter(|seen| {
-                matches!(
-                    seen.action,
-                    Action::Create | Action::Modify | Action::Delete
-                )
-            }) {
-                Some(seen) => seen.because(temp("this happened before the step failed")),
-                None => planned.clone(),
-            }
+    /// The result of a step that has ended, given what Azure held before and after it.
+    pub fn new(
+        step: &Step,
+        done: &Done,
+        before: &Snapshot,
+        after: &Snapshot,
+        took: Duration,
+    ) -> Self {
+        let observed = Observed {
+            before,
+            after,
+            reported: &done.resources,
         };
-        step.changes.iter().map(change).collect()
-    }
-
-    /// None if Azure was not asked, or did not answer.
-    fn change(&self, planned: &Change, sent: Option<&Sent>) -> Option<Change> {
-        let id = planned.id()?;
-        let sent = match (&planned.cause, sent) {
-            (Some(Cause::List(..)), _) => return self.child_change(id, planned),
-            (Some(Cause::PlaceKept), _) => return Some(planned.clone()),
-            (_, sent) => sent?,
+        let left =
+            |id| Change::new(id, Action::Unchanged).because(Cause::Result(Finding::Undeletable));
+        let changes = match step.deploy() {
+            Some(deploy) if done.has_failed() => Some(observed.changes_after_failure(step, deploy)),
+            Some(deploy) => Some(observed.changes(step, deploy)),
+            None => done
+                .is_undeletable
+                .then(|| step.deleted().map(left).collect()),
         };
-        match (self.before.state(id), self.after.state(id)) {
-            (State::Absent, State::Present(_)) => Some(Change::new(id, Action::Create)),
-            (State::Absent, State::Absent)
-                if planned.cause == Some(Cause::UnknownCondition)
-                    && !self.reported.contains(id) =>
-            {
-                Some(Change::new(id, Action::Unchanged))
-            }
-            (State::Present(before), State::Present(after)) => {
-                let properties = differences(sent, planned, before, after);
-                let action = if properties.is_empty() {
-                    Action::Unchanged
-                } else {
-                    Action::Modify
-                };
-                Some(Change {
-                    properties,
-                    ..Change::new(id, action)
-                })
-            }
-            (State::Unknown, _) | (_, State::Absent | State::Unknown) => None,
+        Self {
+            outcome: if done.has_failed() {
+                Outcome::Failed
+            } else {
+                Outcome::Succeeded
+            },
+            blocked_by: Vec::new(),
+            seconds: Some(took.as_secs()),
+            reported: done.resources.clone(),
+            changes,
         }
     }
 
-    /// Looks for an inline child in its parent.
-    fn child_change(&self, id: &ResourceId, planned: &Change) -> Option<Change> {
-        let parent = id.parent()?;
-        let has_it = |snapshot: &Snapshot| {
-            let children = catalog::inline_children(&parent, snapshot.body(&parent)?);
-            Some(children.iter().any(|(child, _)| child == id))
+    /// Whether it is a deletion that Azure does not offer.
+    pub fn was_undeletable(&self) -> bool {
+        let mut changes = self.changes.iter().flatten();
+        changes.any(|change| change.cause == Some(Cause::Result(Finding::Undeletable)))
+    }
+
+    /// The changes that a deployment is known or taken to have made.
+    pub fn made(&self) -> Vec<Change> {
+        let is_made = |change: &&Change| {
+            self.outcome == Outcome::Succeeded
+                || change.cause == Some(Cause::Result(Finding::BeforeFailure))
         };
-        let is_removed = has_it(self.before)? && !has_it(self.after)?;
-        Some(match (planned.action, is_removed) {
-            (Action::Delete, true) | (Action::Unchanged, false) => planned.clone(),
-            (_, true) => {
-                Change::new(id, Action::Delete).because(temp("it went when its parent was written"))
-            }
-            (_, false) => Change::new(id, Action::Unchanged),
-        })
+        self.changes
+            .iter()
+            .flatten()
+            .filter(is_made)
+            .cloned()
+            .collect()
     }
-}
 
-fn by_id(deploy: &Deploy) -> BTreeMap<&ResourceId, Sent<'_>> {
-    Sent::all(deploy).map(|sent| (sent.id, sent)).collect()
-}
-
-/// The plan is all that is known. It cannot vouch that nothing changed.
-fn unconfirmed(planned: &Change) -> Change {
-    let action = match planned.action {
-        Action::Unchanged => Action::Unknown,
-        action => action,
-    };
-    Change {
-        action,
-        ..planned.clone()
+    /// The step as a report shows it.
+    pub fn show(&self, step: &Step) -> report::Step {
+        let changes = self.changes.as_ref().unwrap_or(&step.changes);
+        report::Step {
+            changes: changes.iter().map(Into::into).collect(),
+            outcome: self.outcome,
+            blocked_by: self.blocked_by.clone(),
+            seconds: self.seconds,
+            ..step.into()
+        }
     }
-    .because(temp("sent, but not compared with Azure"))
-}
-
-fn differences(sent: &Sent, planned: &Change, before: &Value, after: &Value) -> Vec<Property> {
-    let resource_type = sent.id.resource_type();
-    let is_secret = |path: &str| {
-        catalog::is_withheld(&resource_type, path)
-            || diff::nearest(sent.body, path).is_some_and(json::holds_secret)
-    };
-    let found = diff::in_meaning(&sent.part_of(before), &sent.part_of(after), Reading::Direct);
-    let mut found =
-        Vec::from_iter(
-            found
-                .into_iter()
-                .map(|property| match is_secret(&property.path) {
-                    true => redact::masked(
-                        property.path,
-                        property.before.as_ref(),
-                        property.after.as_ref(),
-                    ),
-                    false => property,
-                }),
-        );
-    // Azure takes some values and never gives them back, so only the plan knows that they changed.
-    let unseen = planned.properties.iter().filter(|property| {
-        (catalog::is_write_only(&resource_type, &property.path)
-            || catalog::is_withheld(&resource_type, &property.path))
-            && diff::nearest(after, &property.path).is_none_or(Value::is_null)
-            && !touches(&found, &property.path)
-    });
-    found.extend(Vec::from_iter(unseen.cloned()));
-    found
 }

@@ -9,7 +9,7 @@ use super::facts;
 use crate::arm::{self, Client, Route};
 use crate::catalog;
 use crate::id::{ResourceId, Scope};
-use crate::plan::{Deploy, Live, Step};
+use crate::plan::{Answers, Collection, Deploy, Held, Live, Step};
 
 /// The types whose list gives the same bodies as single reads, and the filter that keeps the list
 /// to one scope. Resource Graph would not do: it lags, and it leaves fields out.
@@ -31,13 +31,6 @@ pub struct Snapshot {
     bodies: BTreeMap<ResourceId, Option<Value>>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum State<'a> {
-    Present(&'a Value),
-    Absent,
-    Unknown,
-}
-
 /// The reads that failed.
 pub type Failures = Vec<(ResourceId, arm::Error)>;
 
@@ -46,7 +39,7 @@ type Wanted<'a> = Vec<(&'a ResourceId, Option<&'a str>)>;
 
 impl Snapshot {
     /// What the plan's checks have read already.
-    pub fn of_facts(steps: &[Step], live: &Live) -> Self {
+    pub fn of_facts(steps: &[Step], live: &Live, answers: &Answers) -> Self {
         let parents = steps
             .iter()
             .filter_map(Step::deploy)
@@ -54,14 +47,29 @@ impl Snapshot {
         let mut snapshot = Self::default();
         parents.for_each(|list| snapshot.set(&list.parent, None));
         snapshot.extend(live.resources.clone());
+        let deploys = steps.iter().filter_map(Step::deploy);
+        for (id, resource) in deploys.flat_map(|deploy| deploy.loaded.identified()) {
+            // The answers are in the catalog's API version, and another one may give other properties.
+            let list = List::of(id, resource.api_version.as_deref())
+                .filter(|list| catalog::api_version(list.resource_type) == Some(list.api_version));
+            let collection = list.zip(id.base()).map(|(list, at)| Collection {
+                at,
+                resource_type: list.resource_type,
+            });
+            if let Some(bodies) =
+                collection.and_then(|collection| answers.collections.get(&collection))
+            {
+                snapshot.set(id, bodies.get(id).cloned());
+            }
+        }
         snapshot
     }
 
-    pub fn state(&self, id: &ResourceId) -> State<'_> {
+    pub fn state(&self, id: &ResourceId) -> Held<'_> {
         match self.bodies.get(id) {
-            Some(Some(body)) => State::Present(body),
-            Some(None) => State::Absent,
-            None => State::Unknown,
+            Some(Some(body)) => Held::Present(body),
+            Some(None) => Held::Absent,
+            None => Held::Unknown,
         }
     }
 
@@ -102,7 +110,7 @@ impl Snapshot {
             .into_iter()
             .flat_map(|deploy| deploy.loaded.identified());
         let wanted: BTreeMap<_, _> = declared
-            .filter(|(id, _)| self.state(id) == State::Unknown && catalog::is_comparable(id))
+            .filter(|(id, _)| self.state(id) == Held::Unknown && catalog::is_comparable(id))
             .map(|(id, resource)| {
                 (
                     id,
@@ -116,7 +124,7 @@ impl Snapshot {
 
         let is_in_new_scope = |(id, _): &(&ResourceId, _)| {
             id.ancestors()
-                .any(|outer| self.state(&outer) == State::Absent)
+                .any(|outer| self.state(&outer) == Held::Absent)
         };
         let (absent, others): (Wanted, Wanted) = others.into_iter().partition(is_in_new_scope);
         absent.into_iter().for_each(|(id, _)| self.set(id, None));

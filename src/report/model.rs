@@ -93,7 +93,8 @@ impl Report {
         match &self.body {
             Body::Push { steps, .. } => steps.iter().any(|step| {
                 let deletes = |change: &Change| change.change == ChangeKind::Delete;
-                step.action == Action::Delete || step.changes.iter().any(deletes)
+                step.action == Action::Delete && !step.has_left_all()
+                    || step.changes.iter().any(deletes)
             }),
             Body::Files { files } => files
                 .iter()
@@ -136,6 +137,16 @@ pub struct Step {
     pub blocked_by: Vec<StepId>,
     /// How long it ran.
     pub seconds: Option<u64>,
+}
+
+impl Step {
+    /// Whether it is a deletion that has left all of its resources in Azure.
+    pub fn has_left_all(&self) -> bool {
+        let is_left = |change: &Change| change.change == ChangeKind::Unchanged;
+        self.action == Action::Delete
+            && !self.changes.is_empty()
+            && self.changes.iter().all(is_left)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

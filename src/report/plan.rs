@@ -3,7 +3,8 @@
 use super::{Action, Change, ChangeKind, Outcome, Skipped, Step};
 use crate::path::RepoPath;
 use crate::plan::{
-    self, Cause, Edit, ListFate, Obstacle, Prediction, Reason, Skip, StackFate, Target, Work,
+    self, Cause, Edit, Finding, ListFate, Obstacle, Prediction, Reason, Skip, StackFate, Target,
+    Work,
 };
 
 impl From<&plan::Step> for Step {
@@ -129,6 +130,11 @@ fn note(cause: &Cause) -> String {
         Cause::Preview(Prediction::Deleted) => "Azure's what-if says so",
         Cause::Preview(Prediction::Possible(verb)) => return format!("Azure may {verb} it"),
         Cause::Preview(Prediction::NotInTemplate) => "not in the template",
+        Cause::Result(Finding::NotCompared) => "sent, but not compared with Azure",
+        Cause::Result(Finding::NamedByAzure) => "written; only Azure knew its name",
+        Cause::Result(Finding::BeforeFailure) => "this happened before the step failed",
+        Cause::Result(Finding::WentWithList) => "it went when its parent was written",
+        Cause::Result(Finding::Undeletable) => "Azure cannot delete its kind; left in Azure",
     }
     .to_owned()
 }

@@ -119,13 +119,17 @@ fn outcomes(steps: &[Step], stress: impl Fn(&str) -> String) -> Vec<String> {
     let having = |outcome| steps.iter().filter(move |step| step.outcome == outcome);
     let done = |action| {
         having(Outcome::Succeeded)
-            .filter(|step| step.action == action)
+            .filter(|step| step.action == action && !step.has_left_all())
             .count()
     };
     [
         part(done(Action::Deploy), "deployed"),
         part(done(Action::Register), "registered"),
         part(done(Action::Delete), "deleted").map(|text| stress(&text)),
+        part(
+            steps.iter().filter(|step| step.has_left_all()).count(),
+            "left in Azure",
+        ),
         part(having(Outcome::Failed).count(), "failed"),
         part(having(Outcome::Blocked).count(), "blocked"),
         part(having(Outcome::Planned).count(), "not started"),

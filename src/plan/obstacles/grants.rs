@@ -10,7 +10,7 @@ use crate::catalog::{self, ROLE_ASSIGNMENT};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::id::ResourceId;
 use crate::json;
-use crate::plan::holdings::{Bodies, Holdings, Reading};
+use crate::plan::holdings::{Bodies, Held, Holdings};
 use crate::plan::{Cause, Change, Step};
 use crate::template::{Presence, Resource};
 
@@ -115,12 +115,12 @@ fn candidates(resource: &Resource, holdings: &Holdings) -> Option<Vec<String>> {
     let mut principals = Vec::new();
     for reading in readings {
         match reading {
-            Reading::Found(body) => principals.push(
+            Held::Present(body) => principals.push(
                 guid(body, &["identity", "principalId"])
                     .or_else(|| guid(body, &["properties", "principalId"]))?,
             ),
-            Reading::Absent => {}
-            Reading::Unknown => return None,
+            Held::Absent => {}
+            Held::Unknown => return None,
         }
     }
     Some(principals)

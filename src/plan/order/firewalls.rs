@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::id::ResourceId;
 use crate::model::Model;
 use crate::plan::Step;
-use crate::plan::holdings::{Holdings, Reading};
+use crate::plan::holdings::{Held, Holdings};
 use crate::{catalog, json};
 
 /// For each firewall policy that the steps write to, the policies that such a write may hold.
@@ -40,13 +40,13 @@ pub fn policy_of(id: &ResourceId) -> Option<ResourceId> {
 }
 
 /// The base that a policy has in Azure, and the one that its files give it. None if that is unknown.
-fn bases(policy: &ResourceId, live: Reading, head: &Model) -> Option<BTreeSet<ResourceId>> {
+fn bases(policy: &ResourceId, live: Held, head: &Model) -> Option<BTreeSet<ResourceId>> {
     let declarations = head.declarations_nearby(policy);
     let mut bodies = Vec::from_iter(declarations.iter().map(|found| &found.body));
     match live {
-        Reading::Found(body) => bodies.push(body),
-        Reading::Unknown if bodies.is_empty() => return None,
-        Reading::Unknown | Reading::Absent => {}
+        Held::Present(body) => bodies.push(body),
+        Held::Unknown if bodies.is_empty() => return None,
+        Held::Unknown | Held::Absent => {}
     }
     let mut bases = BTreeSet::new();
     for properties in (bodies.iter()).filter_map(|body| json::get(body, &["properties"])) {

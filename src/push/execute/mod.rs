@@ -27,7 +27,15 @@ pub struct Done {
     pub resources: Vec<ResourceId>,
     /// What Azure held afterwards, for each resource that could be read back.
     pub read_back: BTreeMap<ResourceId, Value>,
+    /// The step was to delete a resource, and Azure has no deletion for its type.
+    pub is_undeletable: bool,
     pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Done {
+    pub fn has_failed(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
 }
 
 /// The push that a step belongs to.
@@ -68,9 +76,10 @@ async fn carry_out(run: Run<'_>, step: &Step) -> Result<Done, Diagnostic> {
                 resources: deployed.resources,
                 read_back,
                 diagnostics,
+                ..Done::default()
             })
         }
-        Work::Delete(deletion) => delete(run, step, deletion).await.map(|()| Done::default()),
+        Work::Delete(deletion) => delete(run, step, deletion).await,
         Work::Register {
             subscription,
             registrations,
@@ -110,16 +119,31 @@ async fn deploy(run: Run<'_>, step: &Step, deploy: &Deploy) -> Result<Deployed, 
     }
 }
 
-async fn delete(run: Run<'_>, step: &Step, deletion: &Deletion) -> Result<(), Diagnostic> {
+async fn delete(run: Run<'_>, step: &Step, deletion: &Deletion) -> Result<Done, Diagnostic> {
     let mut tries = Tries::new(run, step);
     while let Err(error) = delete_once(run.client, deletion).await {
+        // To fail would fail every later push too. A replacement cannot do without its deletion.
+        if error.status() == Some(405) && deletion.replacement.is_none() {
+            return Ok(left_in_azure(&deletion.id));
+        }
         let scope = deletion.id.home();
         let what = format!("cannot delete `{}`", deletion.id);
         tries
             .pause(&Refusal { error, scope }, Code::DeletionFailed, what)
             .await?;
     }
-    Ok(())
+    Ok(Done::default())
+}
+
+fn left_in_azure(id: &ResourceId) -> Done {
+    let message = format!("`{id}` is left in Azure, which cannot delete its kind");
+    let warning = Diagnostic::warning(Code::DeletionUnsupported, message)
+        .with_hint("it keeps its last values; to turn it off, deploy it with other ones");
+    Done {
+        is_undeletable: true,
+        diagnostics: vec![warning],
+        ..Done::default()
+    }
 }
 
 async fn delete_once(client: &Client, deletion: &Deletion) -> Result<(), arm::Error> {

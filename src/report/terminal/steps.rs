@@ -43,6 +43,7 @@ impl StepLines {
     /// The line of the step that was the `position`th to finish.
     pub fn finished(&self, position: usize, step: &Step) -> String {
         let (word, style) = match (step.outcome, step.action) {
+            (Outcome::Succeeded, _) if step.has_left_all() => ("left", YELLOW),
             (Outcome::Succeeded, Action::Deploy) => ("deployed", GREEN),
             (Outcome::Succeeded, Action::Delete) => ("deleted", GREEN),
             (Outcome::Succeeded, Action::Register) => ("registered", GREEN),

@@ -38,7 +38,13 @@ fn the_landing_zone_is_pushed_without_a_warning_and_then_nothing_differs() {
     let rule = &repo.resource(&definition).unwrap()["properties"]["policyRule"];
     assert_eq!(rule["then"]["effect"], "[parameters('effect')]");
 
-    without_warning(&repo, &["drift"]).changes_no_file();
+    // Drift notes that it cannot compare the principals which only Azure knows.
+    let drift = without_warning(&repo, &["drift"]).changes_no_file();
+    assert_eq!(drift.codes(), ["not-compared"]);
+    assert_mentions(
+        &drift.diagnostic("not-compared")["message"],
+        "of 128 resources",
+    );
     assert_eq!(
         without_warning(&repo, PUSH).writes_nothing().deployed(),
         NOTHING
@@ -67,7 +73,9 @@ fn the_landing_zone_is_pushed_without_a_warning_and_then_nothing_differs() {
 #[track_caller]
 fn without_warning(repo: &Repo, command: &[&str]) -> Run {
     let run = repo.azsync(command);
-    assert_eq!(run.codes(), NOTHING, "{:#}", run.report["diagnostics"]);
+    let diagnostics = run.report["diagnostics"].as_array().unwrap();
+    let is_drifts_note = |found: &Value| command == ["drift"] && found["severity"] == "note";
+    assert!(diagnostics.iter().all(is_drifts_note), "{diagnostics:#?}");
     run.succeeds()
 }
 

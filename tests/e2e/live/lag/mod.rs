@@ -1,5 +1,6 @@
 //! A push waits for Azure to agree with itself.
 
+mod early_deletions;
 mod new_groups;
 mod previews;
 mod read_back;

@@ -179,3 +179,21 @@ fn many_policy_objects_are_read_by_one_list() {
     let kinds = [2, 3, 10].map(|n| push.change(&rule(n)).0);
     assert_eq!(kinds, ["unchanged", "modify", "create"]);
 }
+
+#[test]
+fn a_deletion_that_azure_does_not_offer_is_not_reported_as_done() {
+    let repo = folders();
+    let kind = "Microsoft.Web/sourcecontrols";
+    let control =
+        json!({ "type": kind, "apiVersion": "2024-04-01", "name": "GitHub", "properties": {} });
+    repo.setting("Core.CustomTemplateResourceDeletion", true)
+        .write_json(spare("control.json"), &template([control]))
+        .deploy();
+    repo.remove(spare("control.json")).commit();
+
+    let push = repo.azsync_text(PUSH).succeeds();
+    assert!(push.stdout.ends_with("Push: 1 left in Azure.\n"), "{push}");
+    assert!(push.stderr.contains("cannot delete its kind"), "{push}");
+    assert!(repo.resource(&id(SPARE_ID, kind, "GitHub")).is_some());
+    assert_eq!(repo.azsync(PUSH).succeeds().deleted(), NOTHING);
+}

@@ -1,0 +1,126 @@
+//! All that a push reads before its first write.
+
+use futures::future::try_join_all;
+
+use super::overwrites::{self, Overwrite};
+use super::snapshot::Snapshot;
+use super::{Mode, Push, contents, facts, preview};
+use crate::arm::Client;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::plan::{self, Inputs, Plan, Step};
+use crate::report::Event;
+use crate::settings::OnDrift;
+use crate::tenant;
+
+/// What the reads before the first write have found.
+pub struct Checked {
+    pub client: Client,
+    pub before: Snapshot,
+    pub overwrites: Vec<Overwrite>,
+}
+
+/// Everything that only reads: the tenant, the facts that the plan rests on, and the what-if.
+/// None if the plan does not stand.
+pub async fn run(
+    push: &Push<'_>,
+    connect: impl Future<Output = Result<Client, Diagnostic>>,
+    plan: &mut Plan,
+) -> Result<Option<Checked>, Diagnostic> {
+    let client = connect.await?;
+    if let Mode::Apply(_) = push.mode {
+        wait_for_earlier_pushes(push, &client).await?;
+    }
+    (push.observer)(Event::Stage {
+        label: "Checking the plan against Azure",
+        total: 0,
+    });
+    let (tenant, facts) = tokio::join!(
+        tenant::check(&push.inputs.head.layout, &client),
+        facts::corrections(&client, plan)
+    );
+    tenant?;
+    let facts = facts?;
+    if let Some(facts) = &facts {
+        *plan = plan::plan(&Inputs {
+            facts,
+            ..push.inputs
+        });
+    }
+    if plan.failed() {
+        return Ok(None);
+    }
+    let mut live = facts::live(&client, plan).await?;
+    plan::add_live_state(plan, &push.inputs, &live);
+    contents::read(&client, plan, &push.inputs, &mut live).await?;
+    plan::add_contents(plan, &push.inputs, &live);
+    if plan.failed() {
+        return Ok(None);
+    }
+    if push.mode == Mode::Preview {
+        preview::run(push, &client, plan, &live).await;
+    }
+    let answers = facts.and_then(|facts| facts.answers).unwrap_or_default();
+    let known = Snapshot::of_facts(&plan.steps, &live, &answers);
+    let checked = look_for_drift(push, client, plan, known).await;
+    Ok((!plan.failed()).then_some(checked))
+}
+
+/// Reads each resource that is to be written, and finds the changes in Azure that the push would undo.
+async fn look_for_drift(
+    push: &Push<'_>,
+    client: Client,
+    plan: &mut Plan,
+    mut before: Snapshot,
+) -> Checked {
+    let deploys = plan.steps.iter().filter_map(Step::deploy);
+    let failures = before.complete(&client, deploys).await;
+    let overwrites = overwrites::find(&plan.steps, &push.inputs, push.deployed, &before);
+    let must_stop = push.inputs.head.settings.on_drift == OnDrift::Stop;
+    // A push that goes on reports afterwards what it has really undone.
+    if must_stop || push.mode == Mode::Preview {
+        let foreseen = overwrites
+            .iter()
+            .filter_map(|found| found.foreseen(must_stop));
+        plan.diagnostics.extend(foreseen);
+    }
+    // A type that has no read would stop every push for good.
+    let unread = (failures.iter())
+        .filter(|(_, error)| must_stop && !matches!(error.status(), Some(400 | 405)));
+    plan.diagnostics.extend(unread.map(|(id, error)| {
+        let what =
+            format!("`Azsync.OnDrift` is `stop`, and `{id}` cannot be read to look for changes");
+        error.diagnostic(Code::ReadFailed, what)
+    }));
+    Checked {
+        client,
+        before,
+        overwrites,
+    }
+}
+
+/// A deployment that an earlier push left running would otherwise undo what this one does.
+async fn wait_for_earlier_pushes(push: &Push<'_>, client: &Client) -> Result<(), Diagnostic> {
+    let running = push.ledger.running()?;
+    if running.is_empty() {
+        return Ok(());
+    }
+    (push.observer)(Event::Stage {
+        label: "Waiting for the deployments of an earlier push",
+        total: running.len(),
+    });
+    let waits = running.iter().map(|id| async move {
+        let ended = client.wait_for_deployment(id).await;
+        (push.observer)(Event::Advanced(1));
+        match ended {
+            // The earlier push could not start it either, or its management group does not exist.
+            Err(error) if error.is_denied() => Ok(()),
+            ended => ended.map_err(|error| {
+                let what = format!("`{id}`, which an earlier push started, may still be running");
+                error
+                    .diagnostic(Code::StillRunning, what)
+                    .with_hint("let it end or cancel it, then run `azsync push` again")
+            }),
+        }
+    });
+    try_join_all(waits).await.map(drop)
+}

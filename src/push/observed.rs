@@ -1,0 +1,172 @@
+//! What a deployment did: the live bodies before it against those after it.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::overwrites::touches;
+use super::sent::Sent;
+use super::snapshot::Snapshot;
+use crate::diff::{self, Property, Reading};
+use crate::id::ResourceId;
+use crate::plan::{Action, Cause, Change, Deploy, Finding, Held, Step, Target};
+use crate::{catalog, json, redact};
+
+/// What Azure held around one deployment.
+#[derive(Clone, Copy)]
+pub struct Observed<'a> {
+    pub before: &'a Snapshot,
+    pub after: &'a Snapshot,
+    /// The ids that Azure lists for the deployment.
+    pub reported: &'a [ResourceId],
+}
+
+impl Observed<'_> {
+    /// The changes of a step that succeeded.
+    pub fn changes(&self, step: &Step, deploy: &Deploy) -> Vec<Change> {
+        let sent = by_id(deploy);
+        let unnamed = self.reported.iter().filter(|id| {
+            !step.resources.contains(id)
+                && !id.is_type(catalog::DEPLOYMENT)
+                && deploy.loaded.may_declare(id)
+        });
+        let unnamed = Vec::from_iter(unnamed.map(|id| {
+            Change::new(id, Action::Unknown).because(Cause::Result(Finding::NamedByAzure))
+        }));
+        let is_now_named =
+            |planned: &&Change| !matches!(planned.target, Target::Id(_)) && !unnamed.is_empty();
+        let planned = step.changes.iter().filter(|planned| !is_now_named(planned));
+        let mut changes = Vec::from_iter(planned.map(|planned| {
+            let declared = planned.id().and_then(|id| sent.get(id));
+            self.change(planned, declared)
+                .unwrap_or_else(|| match declared {
+                    Some(_) => unconfirmed(planned),
+                    None => planned.clone(),
+                })
+        }));
+        let listed = |id| changes.iter().any(|change| change.id() == id);
+        let unnamed = Vec::from_iter(unnamed.iter().filter(|new| !listed(new.id())).cloned());
+        changes.extend(unnamed);
+        changes
+    }
+
+    /// A failed deployment may have written some of its resources. The others stay as planned.
+    pub fn changes_after_failure(&self, step: &Step, deploy: &Deploy) -> Vec<Change> {
+        let sent = by_id(deploy);
+        let change = |planned: &Change| {
+            // What Azure does not show may not have been written.
+            let visible = Change {
+                properties: Vec::new(),
+                ..planned.clone()
+            };
+            let seen = self.change(&visible, planned.id().and_then(|id| sent.get(id)));
+            match seen.filter(|seen| {
+                matches!(
+                    seen.action,
+                    Action::Create | Action::Modify | Action::Delete
+                )
+            }) {
+                Some(seen) => seen.because(Cause::Result(Finding::BeforeFailure)),
+                None => planned.clone(),
+            }
+        };
+        step.changes.iter().map(change).collect()
+    }
+
+    /// None if Azure was not asked, or did not answer.
+    fn change(&self, planned: &Change, sent: Option<&Sent>) -> Option<Change> {
+        let id = planned.id()?;
+        let sent = match (&planned.cause, sent) {
+            (Some(Cause::List(..)), _) => return self.child_change(id, planned),
+            (Some(Cause::PlaceKept), _) => return Some(planned.clone()),
+            (_, sent) => sent?,
+        };
+        match (self.before.state(id), self.after.state(id)) {
+            (Held::Absent, Held::Present(_)) => Some(Change::new(id, Action::Create)),
+            (Held::Absent, Held::Absent)
+                if planned.cause == Some(Cause::UnknownCondition)
+                    && !self.reported.contains(id) =>
+            {
+                Some(Change::new(id, Action::Unchanged))
+            }
+            (Held::Present(before), Held::Present(after)) => {
+                let properties = differences(sent, planned, before, after);
+                let action = if properties.is_empty() {
+                    Action::Unchanged
+                } else {
+                    Action::Modify
+                };
+                Some(Change {
+                    properties,
+                    ..Change::new(id, action)
+                })
+            }
+            (Held::Unknown, _) | (_, Held::Absent | Held::Unknown) => None,
+        }
+    }
+
+    /// Looks for an inline child in its parent.
+    fn child_change(&self, id: &ResourceId, planned: &Change) -> Option<Change> {
+        let parent = id.parent()?;
+        let has_it = |snapshot: &Snapshot| {
+            let children = catalog::inline_children(&parent, snapshot.body(&parent)?);
+            Some(children.iter().any(|(child, _)| child == id))
+        };
+        let is_removed = has_it(self.before)? && !has_it(self.after)?;
+        Some(match (planned.action, is_removed) {
+            (Action::Delete, true) | (Action::Unchanged, false) => planned.clone(),
+            (_, true) => {
+                Change::new(id, Action::Delete).because(Cause::Result(Finding::WentWithList))
+            }
+            (_, false) => Change::new(id, Action::Unchanged),
+        })
+    }
+}
+
+fn by_id(deploy: &Deploy) -> BTreeMap<&ResourceId, Sent<'_>> {
+    Sent::all(deploy).map(|sent| (sent.id, sent)).collect()
+}
+
+/// The plan is all that is known. It cannot vouch that nothing changed.
+fn unconfirmed(planned: &Change) -> Change {
+    let action = match planned.action {
+        Action::Unchanged => Action::Unknown,
+        action => action,
+    };
+    Change {
+        action,
+        ..planned.clone()
+    }
+    .because(Cause::Result(Finding::NotCompared))
+}
+
+fn differences(sent: &Sent, planned: &Change, before: &Value, after: &Value) -> Vec<Property> {
+    let resource_type = sent.id.resource_type();
+    let is_secret = |path: &str| {
+        catalog::is_withheld(&resource_type, path)
+            || diff::nearest(sent.body, path).is_some_and(json::holds_secret)
+    };
+    let found = diff::in_meaning(&sent.part_of(before), &sent.part_of(after), Reading::Direct);
+    let mut found =
+        Vec::from_iter(
+            found
+                .into_iter()
+                .map(|property| match is_secret(&property.path) {
+                    true => redact::masked(
+                        property.path,
+                        property.before.as_ref(),
+                        property.after.as_ref(),
+                    ),
+                    false => property,
+                }),
+        );
+    // Azure takes some values and never gives them back, so only the plan knows that they changed.
+    let unseen = planned.properties.iter().filter(|property| {
+        (catalog::is_write_only(&resource_type, &property.path)
+            || catalog::is_withheld(&resource_type, &property.path))
+            && diff::nearest(after, &property.path).is_none_or(Value::is_null)
+            && !touches(&found, &property.path)
+    });
+    found.extend(Vec::from_iter(unseen.cloned()));
+    found
+}
