@@ -107,19 +107,19 @@ fn a_failed_deployment_shows_what_it_did_write() {
 #[test]
 fn what_cannot_be_read_is_not_called_unchanged() {
     let repo = folders();
-    repo.write_json(at(APPS, "rule.json"), &template([definition("rule")]))
+    let file = at(APPS, "group.json");
+    repo.write_json(&file, &template([resource_group("rg-new")]))
         .deploy();
-    let rule = id(APPS_ID, DEFINITIONS, "rule");
-    repo.sandbox_option("unreadable", json!([rule]));
-    let redeploy = ["push", &at(APPS, "rule.json")];
-    let push = repo.azsync(&redeploy).succeeds();
+    let group = format!("{APPS_ID}/resourceGroups/rg-new");
+    repo.sandbox_option("unreadable", json!([group]));
+    let push = repo.azsync(&["push", &file]).succeeds();
     assert_eq!(
-        push.change(&rule),
+        push.change(&group),
         ("unknown", "sent, but not compared with Azure")
     );
 
     repo.setting("OnDrift", "stop").commit();
-    repo.azsync(&redeploy)
+    repo.azsync(&["push", &file])
         .fails_with("read-failed")
         .writes_nothing();
 }
