@@ -9,7 +9,7 @@ use crate::git::Tree;
 use crate::history::{Attempt, FirstRun, Head, Ledger, Range, RangeRequest};
 use crate::model::Model;
 use crate::plan::{Facts, Inputs, Wanted};
-use crate::push::{self, Deployed, Mode, Push};
+use crate::push::{self, DeployedTrees, Mode, Push};
 use crate::report::{Body, CommandName, Report};
 use crate::settings::Settings;
 
@@ -216,7 +216,7 @@ impl Run<'_> {
                 stale: &self.ledger.stale_files()?,
                 facts: &Facts::default(),
             },
-            deployed: Deployed {
+            deployed: DeployedTrees {
                 base: deployed_base,
                 attempts,
                 is_recorded,

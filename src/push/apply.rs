@@ -7,28 +7,28 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
 use super::Push;
+use super::check::Checked;
 use super::execute::{self, Done, Run};
 use super::peerings::Peerings;
 use super::result::StepResult;
 use super::snapshot::Snapshot;
-use crate::arm::Client;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::plan::{Step, StepId};
 use crate::report::{Event, Outcome};
 
-/// Runs the steps, and returns the result of each.
-///
-/// `live` follows what they do to Azure, and what went wrong is added to `problems`.
+/// Runs the steps. Returns the result of each, and what Azure holds afterwards.
+/// What went wrong is added to `problems`.
 pub async fn run(
     push: &Push<'_>,
-    client: &Client,
+    checked: &Checked,
     steps: &[Step],
-    live: &mut Snapshot,
     problems: &mut Vec<Diagnostic>,
-) -> Vec<StepResult> {
+) -> (Vec<StepResult>, Snapshot) {
+    let mut live = checked.before.clone();
     let mut schedule = Schedule::new(steps.iter().map(|step| &step.after[..]).collect());
     let run = Run {
-        client,
+        client: &checked.client,
+        before: &checked.before,
         steps,
         observer: push.observer,
     };
@@ -49,7 +49,7 @@ pub async fn run(
             break;
         };
         let step = &steps[id - 1];
-        let result = StepResult::new(step, &done, live, &after, took);
+        let result = StepResult::new(step, &done, &live, &after, took);
         let outcome = result.outcome;
         schedule.results[id - 1] = result;
         live.update(&step.resources, after);
@@ -71,7 +71,7 @@ pub async fn run(
     for id in schedule.waiting {
         schedule.results[id - 1] = StepResult::NOT_STARTED;
     }
-    schedule.results
+    (schedule.results, live)
 }
 
 /// Runs one step. With its outcome comes what Azure holds for its resources afterwards.

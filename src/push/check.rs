@@ -6,7 +6,7 @@ use super::overwrites::{self, Overwrite};
 use super::snapshot::Snapshot;
 use super::{Mode, Push, contents, facts, preview};
 use crate::arm::Client;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::plan::{self, Inputs, Plan, Step};
 use crate::report::Event;
 use crate::settings::OnDrift;
@@ -83,13 +83,16 @@ async fn look_for_drift(
             .filter_map(|found| found.foreseen(must_stop));
         plan.diagnostics.extend(foreseen);
     }
-    // A type that has no read would stop every push for good.
-    let unread = (failures.iter())
-        .filter(|(_, error)| must_stop && !matches!(error.status(), Some(400 | 405)));
+    let unread = failures.iter().filter(|_| must_stop);
     plan.diagnostics.extend(unread.map(|(id, error)| {
         let what =
             format!("`Azsync.OnDrift` is `stop`, and `{id}` cannot be read to look for changes");
-        error.diagnostic(Code::ReadFailed, what)
+        let problem = error.diagnostic(Code::ReadFailed, what);
+        match error.status() {
+            // A type that has no read would stop every push for good.
+            Some(400 | 405) => problem.with_severity(Severity::Warning),
+            _ => problem,
+        }
     }));
     Checked {
         client,

@@ -19,7 +19,7 @@ mod verify;
 use tokio_util::sync::CancellationToken;
 
 use self::check::Checked;
-pub use self::overwrites::Deployed;
+pub use self::overwrites::DeployedTrees;
 use self::result::StepResult;
 use self::snapshot::Snapshot;
 use crate::arm::Client;
@@ -42,7 +42,7 @@ pub enum Mode {
 /// What a push works with.
 pub struct Push<'a> {
     pub inputs: Inputs<'a>,
-    pub deployed: Deployed<'a>,
+    pub deployed: DeployedTrees<'a>,
     pub mode: Mode,
     pub ledger: &'a Ledger,
     /// How many steps may run at once.
@@ -97,15 +97,9 @@ async fn carry_out(
                 let mut announced = report.clone();
                 show(plan, None, &mut announced);
                 (push.observer)(Event::Pushing(&announced));
-                let mut live = checked.before.clone();
-                results = apply::run(
-                    push,
-                    &checked.client,
-                    &plan.steps,
-                    &mut live,
-                    &mut plan.diagnostics,
-                )
-                .await;
+                let live;
+                (results, live) =
+                    apply::run(push, &checked, &plan.steps, &mut plan.diagnostics).await;
                 let ended = recording.end(&record::started(&plan.steps, &results, model));
                 plan.diagnostics.extend(ended.err());
                 plan.diagnostics
@@ -137,12 +131,18 @@ async fn side_effects(
     after: &Snapshot,
 ) -> Vec<Diagnostic> {
     let undone = checked.overwrites.into_iter().filter_map(|found| {
-        let made = results[found.step - 1].made();
+        let made = results[found.step - 1].made(&steps[found.step - 1]);
         found.confirmed(&made)
     });
     let grants = identities::orphaned_grants(&checked.client, steps, &checked.before, after);
     let grants = push.interrupt.run_until_cancelled(grants).await;
-    undone.chain(grants.into_iter().flatten()).collect()
+    let missing = steps
+        .iter()
+        .filter_map(|step| result::still_missing(step, steps, results, after));
+    missing
+        .chain(undone)
+        .chain(grants.into_iter().flatten())
+        .collect()
 }
 
 /// `results` is None for steps that are only planned.

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::overwrites::touches;
-use super::sent::Sent;
+use super::sent::{Sent, touches};
 use super::snapshot::Snapshot;
 use crate::diff::{self, Property, Reading};
 use crate::id::ResourceId;
@@ -67,6 +66,17 @@ impl Observed<'_> {
                 )
             }) {
                 Some(seen) => seen.because(Cause::Result(Finding::BeforeFailure)),
+                // It was deleted to be replaced.
+                None if planned.action == Action::Modify
+                    && planned
+                        .id()
+                        .is_some_and(|id| self.before.state(id) == Held::Absent) =>
+                {
+                    Change {
+                        action: Action::Create,
+                        ..planned.clone()
+                    }
+                }
                 None => planned.clone(),
             }
         };
@@ -91,6 +101,10 @@ impl Observed<'_> {
             }
             (Held::Present(before), Held::Present(after)) => {
                 let properties = differences(sent, planned, before, after);
+                // Azure may be behind for longer than the push has waited.
+                if properties.is_empty() && sent.is_contradicted_by(after) {
+                    return None;
+                }
                 let action = if properties.is_empty() {
                     Action::Unchanged
                 } else {

@@ -20,6 +20,8 @@ pub fn started(steps: &[Step], results: &[StepResult], head: &Model) -> Vec<Sent
     let started = steps.iter().zip(results).filter_map(|(step, result)| {
         let progress = match result.outcome {
             Outcome::Succeeded => Progress::Succeeded,
+            // To make up for it would be refused too, and so would fail every later push.
+            Outcome::Failed if result.was_refused && result.made(step).is_empty() => return None,
             // A step also fails when we stop waiting for it.
             Outcome::Failed => Progress::Unfinished,
             Outcome::Planned | Outcome::Blocked => return None,

@@ -5,8 +5,10 @@ use std::time::Duration;
 use super::execute::Done;
 use super::observed::Observed;
 use super::snapshot::Snapshot;
+use crate::catalog;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::id::ResourceId;
-use crate::plan::{Action, Cause, Change, Finding, Step, StepId};
+use crate::plan::{Action, Cause, Change, Finding, Held, Step, StepId};
 use crate::report::{self, Outcome};
 
 #[derive(Clone, Debug)]
@@ -20,6 +22,8 @@ pub struct StepResult {
     pub reported: Vec<ResourceId>,
     /// What it did. None if the plan is all that is known.
     pub changes: Option<Vec<Change>>,
+    /// It failed, and Azure is certain to have written nothing of it.
+    pub was_refused: bool,
 }
 
 impl StepResult {
@@ -30,6 +34,7 @@ impl StepResult {
         seconds: None,
         reported: Vec::new(),
         changes: None,
+        was_refused: false,
     };
 
     /// The result of a step that has ended, given what Azure held before and after it.
@@ -64,6 +69,7 @@ impl StepResult {
             seconds: Some(took.as_secs()),
             reported: done.resources.clone(),
             changes,
+            was_refused: done.was_refused,
         }
     }
 
@@ -73,18 +79,14 @@ impl StepResult {
         changes.any(|change| change.cause == Some(Cause::Result(Finding::Undeletable)))
     }
 
-    /// The changes that a deployment is known or taken to have made.
-    pub fn made(&self) -> Vec<Change> {
+    /// The changes that the step is known or taken to have made.
+    pub fn made(&self, step: &Step) -> Vec<Change> {
         let is_made = |change: &&Change| {
             self.outcome == Outcome::Succeeded
                 || change.cause == Some(Cause::Result(Finding::BeforeFailure))
         };
-        self.changes
-            .iter()
-            .flatten()
-            .filter(is_made)
-            .cloned()
-            .collect()
+        let changes = self.changes.as_ref().unwrap_or(&step.changes);
+        changes.iter().filter(is_made).cloned().collect()
     }
 
     /// The step as a report shows it.
@@ -98,4 +100,29 @@ impl StepResult {
             ..step.into()
         }
     }
+}
+
+/// Warns of an object that was deleted to be made again, if the push did not get that far.
+pub fn still_missing(
+    step: &Step,
+    steps: &[Step],
+    results: &[StepResult],
+    after: &Snapshot,
+) -> Option<Diagnostic> {
+    let deletion = step.deletion()?;
+    let id = &deletion.id;
+    let is_to_come_back = deletion.comes_back() || id.is_type(catalog::ROLE_ASSIGNMENT);
+    let (maker, _) = steps.iter().zip(results).find(|(later, result)| {
+        later.deploy().is_some()
+            && later.after.contains(&step.id)
+            && result.outcome != Outcome::Succeeded
+    })?;
+    let is_missing = results[step.id - 1].outcome == Outcome::Succeeded
+        && !matches!(after.state(id), Held::Present(_));
+    (is_to_come_back && is_missing).then(|| {
+        let message = format!("`{id}` was deleted to make way for this file, which is not deployed, so it may be missing now");
+        Diagnostic::warning(Code::NotDeployed, message)
+            .in_file(maker.file())
+            .with_hint("correct the file or revert the commit, and push again")
+    })
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::diff::{self, Property};
 use crate::id::ResourceId;
 use crate::plan::Deploy;
 use crate::{catalog, json};
@@ -43,6 +44,12 @@ impl<'a> Sent<'a> {
         part
     }
 
+    /// Whether Azure has another value than one that was sent.
+    pub fn is_contradicted_by(&self, live: &Value) -> bool {
+        let unmet = diff::unmet(&self.id.resource_type(), &self.part_of(self.body), live);
+        unmet.iter().any(|property| property.after.is_some())
+    }
+
     fn keep_written_children(&self, list: &catalog::InlineList, part: &mut Value) {
         if json::get(self.body, &["properties"]).is_some_and(json::is_unknown) {
             return;
@@ -62,6 +69,17 @@ impl<'a> Sent<'a> {
             items.retain(|item| list.child_id(self.id, item).is_none_or(is_written));
         }
     }
+}
+
+/// Whether one of the differences is at `path`, within it or around it.
+pub fn touches(differences: &[Property], path: &str) -> bool {
+    let is_within = |inner: &str, outer: &str| {
+        let rest = inner.strip_prefix(outer);
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+    };
+    let path = path.to_lowercase();
+    let mut paths = differences.iter().map(|found| found.path.to_lowercase());
+    paths.any(|other| is_within(&path, &other) || is_within(&other, &path))
 }
 
 fn remove_property(body: &mut Value, name: &str) {

@@ -91,7 +91,8 @@ async fn find(run: Run<'_>, step: &Step, expected: &Expected<'_>) -> Result<Valu
     loop {
         match run.client.read(id, expected.api_version).await {
             Ok(Some(live)) => {
-                let may_be_old = shows_late && may_be_old(step, expected, &live);
+                let is_as_before = run.before.body(id) == Some(&live);
+                let may_be_old = (shows_late || is_as_before) && may_be_old(step, expected, &live);
                 if !may_be_old || (patience.wait(Lag::behind(Reading::OldValues)).await).is_err() {
                     return Ok(live);
                 }

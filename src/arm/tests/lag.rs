@@ -168,7 +168,7 @@ fn sign_in_words(sign: &Sign) -> String {
             Reading::NoRecord => "The status says `Succeeded`, and the record is behind",
             Reading::NoResource => "A resource is a 404",
             Reading::NoLateResource => "A resource of a [late type](#reading-back) is a 404",
-            Reading::OldValues => "A resource of a late type has other values than were sent",
+            Reading::OldValues => "A resource has other values than were sent, and is of a late type or exactly as before",
             Reading::Registering => "A provider is not yet `Registered`",
         }
         .to_owned(),

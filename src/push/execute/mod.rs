@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use futures::future::try_join_all;
 use serde_json::{Map, Value};
 
+use super::snapshot::Snapshot;
 use super::{facts, verify};
 use crate::arm::{self, Client, Deployed, Deployment, RegistrationState, StackOptions, Unmanage};
 use crate::catalog;
@@ -27,6 +28,8 @@ pub struct Done {
     pub resources: Vec<ResourceId>,
     /// What Azure held afterwards, for each resource that could be read back.
     pub read_back: BTreeMap<ResourceId, Value>,
+    /// The step failed, and Azure is certain to have written nothing of it.
+    pub was_refused: bool,
     /// The step was to delete a resource, and Azure has no deletion for its type.
     pub is_undeletable: bool,
     pub diagnostics: Vec<Diagnostic>,
@@ -43,6 +46,8 @@ impl Done {
 pub struct Run<'a> {
     pub client: &'a Client,
     pub steps: &'a [Step],
+    /// What Azure held before the first step.
+    pub before: &'a Snapshot,
     pub observer: Observer<'a>,
 }
 
@@ -70,7 +75,17 @@ pub async fn step(run: Run<'_>, step: &Step) -> Done {
 async fn carry_out(run: Run<'_>, step: &Step) -> Result<Done, Diagnostic> {
     match &step.work {
         Work::Deploy(work) => {
-            let deployed = deploy(run, step, work).await?;
+            let mut was_refused = !work.detaches_first;
+            let deployed = match deploy(run, step, work, &mut was_refused).await {
+                Ok(deployed) => deployed,
+                Err(problem) => {
+                    return Ok(Done {
+                        was_refused,
+                        diagnostics: vec![problem],
+                        ..Done::default()
+                    });
+                }
+            };
             let (read_back, diagnostics) = verify::read_back(run, step, work, &deployed).await;
             Ok(Done {
                 resources: deployed.resources,
@@ -90,7 +105,13 @@ async fn carry_out(run: Run<'_>, step: &Step) -> Result<Done, Diagnostic> {
     }
 }
 
-async fn deploy(run: Run<'_>, step: &Step, deploy: &Deploy) -> Result<Deployed, Diagnostic> {
+/// `was_refused` is cleared once a try may have written something.
+async fn deploy(
+    run: Run<'_>,
+    step: &Step,
+    deploy: &Deploy,
+    was_refused: &mut bool,
+) -> Result<Deployed, Diagnostic> {
     let client = run.client;
     let submit = async |deployment: &Deployment| {
         let Some((_, options)) = &deploy.loaded.stack else {
@@ -113,6 +134,7 @@ async fn deploy(run: Run<'_>, step: &Step, deploy: &Deploy) -> Result<Deployed, 
             Ok(deployed) => return Ok(deployed),
             Err(refusal) => refusal,
         };
+        *was_refused &= refusal.wrote_nothing(deploy);
         let name = &deploy.loaded.deployment.name;
         let what = format!("`{name}` failed at `{}`", refusal.scope);
         tries.pause(&refusal, Code::DeploymentFailed, what).await?;

@@ -42,6 +42,14 @@ impl Refusal {
         self.scope == Scope::Tenant && self.error.status() == Some(403)
     }
 
+    /// Whether Azure did not take the deployment at all, or a lock refused its only resource.
+    pub fn wrote_nothing(&self, deploy: &Deploy) -> bool {
+        let loaded = &deploy.loaded;
+        let has_one_resource = loaded.expansion.is_complete() && loaded.resources().count() == 1;
+        matches!(self.error.status(), Some(400..=499))
+            || has_one_resource && loaded.stack.is_none() && self.error.has_code("ScopeLocked")
+    }
+
     /// The lag that explains it. Nothing that a push does gives it a role at the tenant.
     pub fn lag(&self, precedents: &[Precedent]) -> Option<&'static Lag> {
         let lag = self.error.lag(precedents);

@@ -1,6 +1,7 @@
 //! The result of a push is what happened in Azure.
 
 mod changes;
+mod failures;
 mod identities;
 mod overwrites;
 mod peerings;

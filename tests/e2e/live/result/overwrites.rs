@@ -31,7 +31,7 @@ fn the_preview_and_the_push_name_the_property() {
         assert_eq!(
             run.diagnostic(CHANGED)["message"],
             format!(
-                "this push {verb} a change that was made in Azure: `properties.notScopes` of `{}`",
+                "this push {verb} a change that was made in Azure, or through another file: `properties.notScopes` of `{}`",
                 guard_id()
             )
         );
@@ -173,4 +173,78 @@ fn on_drift_takes_only_its_two_values() {
     repo.setting("OnDrift", "halt")
         .azsync(PLAN)
         .fails_with("invalid-setting");
+}
+
+#[test]
+fn a_value_that_azure_does_not_return_stops_nothing() {
+    let repo = folders();
+    let mut table = route_table("rt");
+    table["properties"]["notReturned"] = "x".into();
+    repo.setting("OnDrift", "stop")
+        .write_json(spare("rt.json"), &template([table]))
+        .deploy();
+    repo.edit_resource(&table_id("rt"), |table| {
+        table["properties"]["notReturned"] = Value::Null
+    });
+    tag_in_file(&repo, &spare("rt.json"), "edited");
+    assert_eq!(repo.azsync(PREVIEW).succeeds().codes(), NOTHING);
+}
+
+#[test]
+fn a_tag_that_was_removed_in_azure_stops_the_push() {
+    let repo = with_table("one");
+    repo.edit_resource(&table_id("rt"), |table| table["tags"] = json!({}));
+    touch(&repo, &spare("rt.json"));
+    repo.setting("OnDrift", "stop").commit();
+    repo.azsync(PUSH).fails_with(CHANGED).writes_nothing();
+}
+
+#[test]
+fn a_late_read_hides_neither_the_change_nor_what_it_undid() {
+    let repo = folders();
+    let address = |note| {
+        let kind = "Microsoft.Network/publicIPAddresses";
+        template([
+            json!({ "type": kind, "apiVersion": "2024-05-01", "name": "ip", "location": "northeurope", "tags": { "note": note } }),
+        ])
+    };
+    let ip = id(SPARE_ID, "Microsoft.Network/publicIPAddresses", "ip");
+    repo.write_json(spare("ip.json"), &address("one")).deploy();
+    tag_in_azure(&repo, &ip, "portal");
+    repo.sandbox_option("readLagMs", 1_500);
+    let push = repo.write_json(spare("ip.json"), &address("two")).deploy();
+    assert_eq!(
+        properties(&push, &ip),
+        json!([["tags.note", "portal", "two"]])
+    );
+    assert_eq!(push.codes(), [CHANGED]);
+}
+
+#[test]
+fn a_grant_does_not_lose_its_condition_under_a_new_name() {
+    let repo = Repo::pulled();
+    let kind = "Microsoft.Authorization/roleAssignments";
+    let (old, new) = (
+        "79cc9952-7316-5b30-9f63-9e78ac233a07",
+        "0f0f0f0f-0f0f-4f0f-8f0f-0f0f0f0f0f0f",
+    );
+    let file = at(DATA, &pulled_name(kind, new));
+    let condition = "@Resource[name] StringEquals 'one'";
+    repo.edit_resource(&id(DATA_ID, kind, old), |grant| {
+        grant["properties"]["condition"] = condition.into()
+    })
+    .setting("OnDrift", "stop")
+    .rename(at(DATA, &pulled_name(kind, old)), &file)
+    .edit_json(&file, |file| file["resources"][0]["name"] = new.into())
+    .commit();
+    let push = repo.azsync(PUSH).fails_with(CHANGED).writes_nothing();
+    assert_mentions(
+        &push.diagnostic(CHANGED)["message"],
+        "`properties.condition`",
+    );
+
+    repo.edit_json(&file, |file| {
+        file["resources"][0]["properties"]["condition"] = condition.into()
+    });
+    assert_eq!(repo.deploy().codes(), NOTHING);
 }
