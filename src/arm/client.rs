@@ -11,9 +11,9 @@ use super::operation::Watch;
 use super::provider::ApiVersions;
 use super::reply::{Reply, text};
 use super::transport::{Request, Transport};
-use super::{Config, Error, Notice, Route};
+use super::{Config, Error, Notice, Route, sign_in};
 use crate::catalog;
-use crate::id::ResourceId;
+use crate::id::{Name, ResourceId};
 
 /// A client for one ARM endpoint. Clones share the token, connections, quotas and caches.
 #[derive(Clone)]
@@ -31,6 +31,16 @@ impl Client {
             api_versions: Arc::default(),
             notices: None,
         })
+    }
+
+    /// Whether it talks to Azure's public cloud, and not to US Government or China.
+    pub fn is_public_cloud(&self) -> bool {
+        self.transport.is_public_cloud
+    }
+
+    /// The object id of the principal that is signed in, if its token tells.
+    pub async fn caller(&self) -> Result<Option<Name>, Error> {
+        Ok(sign_in::object_id(&self.transport.tokens.current().await?))
     }
 
     /// Reads a resource. `None` means that it does not exist, never that it could not be read.

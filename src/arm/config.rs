@@ -64,7 +64,7 @@ impl Config {
             concurrency: CONCURRENCY,
             on_token: None,
             endpoint: secure_url("the sandbox's address", url)?,
-            cloud: PUBLIC,
+            cloud: Cloud::from_variables(Variables(variables)).unwrap_or(PUBLIC),
             credential: Credential::Dummy,
             authorities: None,
             timing: Timing::from_variables(Variables(variables))?,
@@ -74,6 +74,10 @@ impl Config {
     /// The cloud that the variables choose, by the name that `environment()` gives it.
     pub fn cloud_name(variables: &BTreeMap<String, String>) -> Result<&'static str, Error> {
         Ok(Cloud::from_variables(Variables(variables))?.names[0])
+    }
+
+    pub(super) fn is_public_cloud(&self) -> bool {
+        self.cloud == PUBLIC
     }
 
     /// The address of Azure Resource Manager.

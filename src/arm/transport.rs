@@ -21,7 +21,8 @@ use crate::json;
 pub struct Transport {
     endpoint: Url,
     http: reqwest::Client,
-    tokens: Tokens,
+    pub tokens: Tokens,
+    pub is_public_cloud: bool,
     has_answered: AtomicBool,
     pub pacer: Pacer,
     pub timing: Timing,
@@ -72,6 +73,7 @@ impl Transport {
             has_answered: AtomicBool::new(false),
             pacer: Pacer::new(config.concurrency),
             timing: config.timing,
+            is_public_cloud: config.is_public_cloud(),
             tokens: Tokens::new(config),
         })
     }

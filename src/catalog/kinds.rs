@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::id::ResourceId;
+use crate::id::{Name, ResourceId};
 use crate::json;
 
 pub const DEPLOYMENT: &str = "Microsoft.Resources/deployments";
@@ -22,6 +22,10 @@ pub const ROLE_DEFINITION: &str = "Microsoft.Authorization/roleDefinitions";
 pub const STACK: &str = "Microsoft.Resources/deploymentStacks";
 /// A subscription's place in a management group.
 pub const SUBSCRIPTION_LINK: &str = "Microsoft.Management/managementGroups/subscriptions";
+pub const USER_ASSIGNED_IDENTITY: &str = "Microsoft.ManagedIdentity/userAssignedIdentities";
+
+/// The API version of eligible roles, for their requests and their schedules.
+pub const ELIGIBILITY_VERSION: &str = "2020-10-01";
 
 /// What an old AzOps wrote where it knew no API version.
 pub const NO_API_VERSION: &str = "0000-00-00";
@@ -66,10 +70,11 @@ pub fn deletion_rank(id: &ResourceId) -> usize {
 
 /// A version of the API that every cloud serves, for the types that azsync reads by itself.
 pub fn api_version(resource_type: &str) -> Option<&'static str> {
-    const VERSIONS: [(&str, &str); 12] = [
+    const VERSIONS: [(&str, &str); 13] = [
         // The newest stable version is of 2016, and knows only the name `service`.
         // <https://github.com/Azure/azure-rest-api-specs/issues/16697>
         (DIAGNOSTIC_SETTING, "2021-05-01-preview"),
+        (ELIGIBILITY_SCHEDULE, ELIGIBILITY_VERSION),
         (LOCK, "2016-09-01"),
         (MANAGEMENT_GROUP, "2023-04-01"),
         (POLICY_ASSIGNMENT, "2023-04-01"),
@@ -86,6 +91,23 @@ pub fn api_version(resource_type: &str) -> Option<&'static str> {
         .iter()
         .find(|(kind, _)| kind.eq_ignore_ascii_case(resource_type))
         .map(|(_, version)| *version)
+}
+
+/// The `$filter` that keeps a type's list to one scope, as far as it has one: `atScope()` still
+/// gives what lies above. <https://learn.microsoft.com/en-us/rest/api/policy/policy-assignments/list>
+pub fn scope_filter(resource_type: &str) -> Option<&'static str> {
+    const FILTERS: [(&str, &str); 6] = [
+        (ELIGIBILITY_SCHEDULE, "atScope()"),
+        (POLICY_ASSIGNMENT, "atExactScope()"),
+        (POLICY_DEFINITION, "atExactScope()"),
+        (POLICY_EXEMPTION, "atExactScope()"),
+        (POLICY_SET, "atExactScope()"),
+        (ROLE_ASSIGNMENT, "atScope()"),
+    ];
+    FILTERS
+        .iter()
+        .find(|(kind, _)| kind.eq_ignore_ascii_case(resource_type))
+        .map(|(_, filter)| *filter)
 }
 
 /// What makes two ids the same object. A role definition answers below every scope that it
@@ -186,8 +208,21 @@ pub fn has_system_assignment_type(body: &Value) -> bool {
 
 /// Whether deploying a resource gives it a principal in the directory.
 pub fn has_principal(resource_type: Option<&str>, body: &Value) -> bool {
-    resource_type.is_some_and(|kind| {
-        kind.eq_ignore_ascii_case("Microsoft.ManagedIdentity/userAssignedIdentities")
-    }) || json::get_str(body, &["identity", "type"])
-        .is_some_and(|kind| kind.to_lowercase().contains("systemassigned"))
+    resource_type.is_some_and(|kind| kind.eq_ignore_ascii_case(USER_ASSIGNED_IDENTITY))
+        || json::get_str(body, &["identity", "type"])
+            .is_some_and(|kind| kind.to_lowercase().contains("systemassigned"))
+}
+
+/// The principal that a live resource has as its own identity.
+pub fn principal_of(id: &ResourceId, body: &Value) -> Option<Name> {
+    let holder = match id.is_type(USER_ASSIGNED_IDENTITY) {
+        true => "properties",
+        false => "identity",
+    };
+    json::get_str(body, &[holder, "principalId"]).map(Name::new)
+}
+
+/// The principal to which a grant gives its role.
+pub fn grantee(grant: &Value) -> Option<Name> {
+    json::get_str(grant, &["properties", "principalId"]).map(Name::new)
 }

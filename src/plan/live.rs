@@ -13,7 +13,7 @@ use super::{
 use crate::arm::{Stack, Unmanage};
 use crate::catalog;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::id::ResourceId;
+use crate::id::{Name, ResourceId};
 
 /// What was read from Azure. What does not exist has no entry.
 #[derive(Default)]
@@ -23,6 +23,10 @@ pub struct Live {
     pub stacks: BTreeMap<ResourceId, Stack>,
     /// Locks, assignments, sets and exemptions that may stand in the way of a deletion.
     pub dependants: BTreeMap<ResourceId, Value>,
+    /// What the successors of deleted objects need.
+    pub definitions: obstacles::Definitions,
+    /// The principal that pushes, if its token tells.
+    pub caller: Option<Name>,
     /// For each resource group that is at risk, its resources and their inline children.
     pub contents: BTreeMap<ResourceId, Vec<ResourceId>>,
     /// For anything that is at risk, what else goes with it, as far as `Azsync.Protect` asks.
@@ -104,6 +108,8 @@ pub fn add_contents(plan: &mut Plan, inputs: &Inputs, live: &Live) {
         deletion::check_dependants(&plan.steps, &desired),
         deletion::check_live_dependants(&plan.steps, &desired, live),
         obstacles::check_live_replacements(&plan.steps, live),
+        obstacles::check_successors(&plan.steps, inputs.head, Some(&live.definitions)),
+        obstacles::check_own_grants(&plan.steps, live),
         deletion::check_limits(&plan.steps, &desired),
     ];
     plan.diagnostics.extend(problems.into_iter().flatten());

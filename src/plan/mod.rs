@@ -43,7 +43,7 @@ use explanations::Explanations;
 use holdings::Holdings;
 pub use holdings::{Answers, Collection, Held, Questions};
 pub use live::{Live, add_contents, add_live_state};
-pub use obstacles::{Edit, Obstacle};
+pub use obstacles::{Definitions, Edit, Obstacle};
 use references::ids_in;
 pub use skip::Skip;
 pub use staleness::staleness;
@@ -233,6 +233,8 @@ fn add_deletions(
     let late = order::insert_early_deletions(steps, cleared.deletions, &cleared.waiters);
     order::append_deletions(steps, late);
     explanations.report(deletion::check_dependants(steps, context.desired));
+    let head = context.desired.head;
+    (cleared.problems).extend(obstacles::check_successors(steps, head, None));
     let over_limits = deletion::check_limits(steps, context.desired);
     match replaces_any {
         true => cleared.problems.extend(over_limits),

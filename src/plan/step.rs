@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde_json::{Map, Value};
 
 use super::inline::{self, ListGuard, UnnamedParent};
-use super::obstacles::{Edit, Obstacle, Replacement};
+use super::obstacles::{Edit, Obstacle, Replacement, Successor};
 use super::places::Place;
 use super::{Action, Cause, Change, Created};
 use crate::arm::Deployment;
@@ -109,6 +109,8 @@ pub struct Deletion {
     pub detach: bool,
     /// Set if an edit deletes it, and no removal.
     pub replacement: Option<Replacement>,
+    /// What later steps make in its place, and cannot make while it exists.
+    pub successors: Vec<Successor>,
 }
 
 pub enum Registration {
@@ -182,6 +184,11 @@ impl Step {
     /// All that it deletes or may delete, and lists.
     pub fn at_risk(&self) -> impl Iterator<Item = &ResourceId> {
         self.changes.iter().filter_map(Change::at_risk)
+    }
+
+    /// Whether it is a deletion that a deployment has to wait for.
+    pub fn goes_first(&self) -> bool {
+        matches!(self.reason, Reason::InTheWay { .. } | Reason::Replaced(..))
     }
 
     pub fn may_delete(&self) -> bool {

@@ -1,13 +1,16 @@
 //! The reads that come before any write. One that fails stops the push: it is never an absence.
 
 mod answers;
+mod search;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 
 use futures::future::try_join_all;
 use serde_json::Value;
 
-use crate::arm::{self, Client, GraphQuery, GraphScope, Route, kql_string};
+pub use self::search::grants_of;
+use crate::arm::{self, Client, Route};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::{ResourceId, Scope};
 use crate::plan::{Created, Deletion, Deploy, Facts, Live, Plan, Step};
@@ -91,11 +94,16 @@ pub async fn live(client: &Client, plan: &Plan) -> Result<Live, Diagnostic> {
     )?;
     live.stacks = stacks.into_iter().flatten().collect();
     let of_replaced = (deletions.iter()).map(|deletion| replacement_dependants(client, deletion));
-    let (locks, users, of_replaced) = tokio::try_join!(
+    let (locks, users, of_replaced, definitions) = tokio::try_join!(
         locks(client, &targets),
         users(client, &targets),
-        try_join_all(of_replaced)
+        try_join_all(of_replaced),
+        answers::definitions(client, &deletions)
     )?;
+    live.definitions = definitions;
+    live.caller = client.caller().await.map_err(|error| {
+        error.diagnostic(Code::ReadFailed, "cannot tell which identity is pushing")
+    })?;
     let of_replaced = of_replaced.into_iter().flatten();
     live.dependants = locks.into_iter().chain(users).chain(of_replaced).collect();
     live.resources = targets
@@ -202,12 +210,7 @@ async fn locks(
         .map(Scope::Subscription)
         .collect();
     let lists = subscriptions.iter().map(|scope| async move {
-        let route = Route::new(
-            scope,
-            catalog::api_version(catalog::LOCK).unwrap_or_default(),
-        )
-        .join("providers")
-        .join(catalog::LOCK);
+        let route = collection(scope, catalog::LOCK);
         client.list(route).await.map_err(|error| {
             error.diagnostic(
                 Code::ReadFailed,
@@ -218,44 +221,28 @@ async fn locks(
     Ok(by_id(try_join_all(lists).await?.into_iter().flatten()))
 }
 
-/// The assignments and sets that may use a target. Resource Graph finds them anywhere in the
-/// tenant; as it lags, each is then read directly. Azure itself refuses for one that it missed.
+/// The assignments, sets and grants that may use a target or its identity.
 async fn users(
     client: &Client,
     targets: &BTreeMap<ResourceId, Value>,
 ) -> Result<BTreeMap<ResourceId, Value>, Diagnostic> {
-    let mut queries = Vec::new();
+    let mut found = BTreeMap::new();
     for (id, body) in targets {
-        let (table, types, needle) =
-            if id.is_type(catalog::POLICY_DEFINITION) || id.is_type(catalog::POLICY_SET) {
-                (
-                    "policyresources",
-                    &[catalog::POLICY_ASSIGNMENT, catalog::POLICY_SET][..],
-                    id.as_str(),
-                )
-            } else if id.is_type(catalog::ROLE_DEFINITION) {
-                (
-                    "authorizationresources",
-                    &[catalog::ROLE_ASSIGNMENT][..],
-                    id.name(),
-                )
-            } else if let Some(principal) = json::get_str(body, &["identity", "principalId"])
-                .filter(|_| id.is_type(catalog::POLICY_ASSIGNMENT))
-            {
-                (
-                    "authorizationresources",
-                    &[catalog::ROLE_ASSIGNMENT][..],
-                    principal,
-                )
-            } else {
-                continue;
-            };
-        queries.push(mentioning(table, types, needle));
+        if id.is_type(catalog::POLICY_DEFINITION) || id.is_type(catalog::POLICY_SET) {
+            found.extend(search::policy_users(client, id).await?);
+        } else if id.is_type(catalog::ROLE_DEFINITION) {
+            found.extend(search::grants_mentioning(client, id.name()).await?);
+        } else if id.is_type(catalog::POLICY_ASSIGNMENT)
+            && let Some(principal) = catalog::principal_of(id, body)
+        {
+            found.extend(grants_of(client, &principal).await?);
+        }
     }
-    find_and_read(client, queries).await
+    Ok(found)
 }
 
-/// What else may depend on an object that is replaced: what the base names, and an assignment's exemptions.
+/// What else may depend on an object that is replaced: what the base names, and an assignment's
+/// exemptions and grants, however new they are.
 async fn replacement_dependants(
     client: &Client,
     deletion: &Deletion,
@@ -265,53 +252,22 @@ async fn replacement_dependants(
     };
     let named = replacement.dependants.iter().map(|id| (id, None));
     let mut found = read_all(client, named).await?;
-    let (id, kind) = (&deletion.id, catalog::POLICY_EXEMPTION);
+    let id = &deletion.id;
     if id.is_type(catalog::POLICY_ASSIGNMENT) {
-        // A subscription lists all of its exemptions, with no lag. A management group lists only its own.
-        found.extend(match id.scope().subscription() {
-            Some(subscription) => {
-                let version = catalog::api_version(kind).unwrap_or_default();
-                let route = Route::new(&Scope::Subscription(subscription.clone()), version);
-                list(client, route.join("providers").join(kind)).await?
-            }
-            None => {
-                let query = mentioning("policyresources", &[kind], id.as_str());
-                find_and_read(client, vec![query]).await?
-            }
-        });
+        found.extend(search::exemptions_in(client, &id.scope()).await?);
+        if catalog::principal_of(id, &deletion.body).is_some() {
+            found.extend(search::all_grants(client).await?);
+        }
     }
     Ok(found)
 }
 
-/// The query for the objects of these types whose properties hold a text.
-fn mentioning(table: &str, types: &[&str], needle: &str) -> String {
-    let types: Vec<_> = types.iter().map(|kind| kql_string(kind)).collect();
-    format!(
-        "{table} | where type in~ ({}) | where tostring(properties) contains {} | project id | order by id asc",
-        types.join(", "),
-        kql_string(needle)
-    )
-}
-
-async fn find_and_read(
-    client: &Client,
-    queries: Vec<String>,
-) -> Result<BTreeMap<ResourceId, Value>, Diagnostic> {
-    let mut found = Vec::new();
-    for query in queries {
-        let query = GraphQuery {
-            query,
-            scope: GraphScope::Everywhere,
-        };
-        let outcome = client.graph(&query, |rows| found.extend(rows)).await;
-        outcome.map_err(|error| {
-            error.diagnostic(
-                Code::ReadFailed,
-                "cannot look for what depends on the resources to delete",
-            )
-        })?;
-    }
-    read_all(client, by_id(found).keys().map(|id| (id, None))).await
+/// Where a scope or a resource lists its objects of a type that the catalog has a version for.
+fn collection(at: &impl Display, resource_type: &str) -> Route {
+    let version = catalog::api_version(resource_type).unwrap_or_default();
+    Route::new(at, version)
+        .join("providers")
+        .join(resource_type)
 }
 
 pub(super) fn by_id(bodies: impl IntoIterator<Item = Value>) -> BTreeMap<ResourceId, Value> {

@@ -86,6 +86,7 @@ fn reason(reason: &Reason) -> String {
         Reason::Replaced(file, edit) => {
             let what = match edit {
                 Edit::RoleOrPrincipal => "changes its role or principal",
+                Edit::OtherIdentity => "gives its role to another identity than before",
                 Edit::GrantName => "has it under another name now",
                 Edit::Definition => "changes its definition",
                 Edit::LostParameters(_) => "removes a parameter",

@@ -61,6 +61,8 @@ pub struct Contents<O> {
     lingering: Vec<LaggingEntry<O>>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     replicating: BTreeMap<String, Time>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    principals: BTreeMap<String, u32>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -139,6 +141,7 @@ impl TenantFile {
             stale: tenant.stale.iter().map(lagging).collect(),
             lingering: tenant.lingering.iter().map(lagging).collect(),
             replicating: tenant.replicating.clone(),
+            principals: tenant.principals.clone(),
         }
     }
 
@@ -237,6 +240,7 @@ pub fn parse(text: &str) -> Result<(Tenant, Option<Box<RawValue>>), Diagnostic> 
         stale: all_lagging(contents.stale)?,
         lingering: all_lagging(contents.lingering)?,
         replicating: contents.replicating,
+        principals: contents.principals,
         api_versions: contents.api_versions,
         graph_api_versions: contents.graph_api_versions,
         revision: 0,

@@ -35,6 +35,8 @@ pub struct Options {
     pub sovereign_graph: bool,
     /// Resource Graph keeps an exemption after the resource that it sat on is deleted.
     pub graph_keeps_exemptions: bool,
+    /// A built-in role or policy exists only if the sandbox lists it.
+    pub only_listed_built_ins: bool,
     pub failing: Ids,
     pub phantom: Ids,
     pub faults: Option<FaultOptions>,

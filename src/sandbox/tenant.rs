@@ -38,6 +38,8 @@ pub struct Tenant {
     pub lingering: Vec<Lagging>,
     /// New groups, definitions, principals and registrations, and when they become usable.
     pub replicating: BTreeMap<String, Time>,
+    /// How many principals the sandbox has made for each resource, by its key.
+    pub principals: BTreeMap<String, u32>,
     pub api_versions: BTreeMap<String, Vec<String>>,
     pub graph_api_versions: BTreeMap<String, String>,
     /// Counts changes, for the saver and for cached query results.

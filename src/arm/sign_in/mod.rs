@@ -7,15 +7,17 @@ mod exchange;
 use std::sync::Arc;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::{Config, Error};
+use crate::id::Name;
 pub use credential::Credential;
 use exchange::Grant;
 
-/// An access token. It is opaque: nothing reads its claims.
+/// An access token. It need not be a JWT, and nothing is allowed because of its claims.
 pub type Token = Arc<SecretString>;
 
 /// The one token that all requests share.
@@ -78,6 +80,16 @@ impl Tokens {
             .await
             .take_if(|outcome| outcome.token.as_ref().is_ok_and(is_refused));
     }
+}
+
+/// The `oid` claim of a token that is a JWT. It is not validated, so it may only make azsync more careful.
+pub fn object_id(token: &Token) -> Option<Name> {
+    let payload = token.expose_secret().split('.').nth(1)?;
+    let payload = BASE64_URL_SAFE_NO_PAD
+        .decode(payload.trim_end_matches('='))
+        .ok()?;
+    let claims: serde_json::Value = serde_json::from_slice(&payload).ok()?;
+    claims.get("oid")?.as_str().map(Name::new)
 }
 
 /// How long a failed sign-in answers for all callers, so that a wrong secret is tried once.

@@ -251,9 +251,7 @@ fn blocks(
             .then_some("locks it");
     }
     if target.is_type(catalog::POLICY_ASSIGNMENT) {
-        let principal = json::get_str(body, &["identity", "principalId"])?;
-        return json::get_str(other_body, &["properties", "principalId"])?
-            .eq_ignore_ascii_case(principal)
+        return (catalog::grantee(other_body)? == catalog::principal_of(target, body)?)
             .then_some("gives its identity a role");
     }
     let members = json::items(other_body, &["properties", "policyDefinitions"])

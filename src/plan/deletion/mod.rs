@@ -365,6 +365,7 @@ fn deletion(removal: &Removal, id: &ResourceId) -> Deletion {
         stack_file: None,
         detach: false,
         replacement: None,
+        successors: Vec::new(),
     }
 }
 

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::Way;
 use super::grants::Grant;
 use super::replacement::Hindrance;
+use super::{Way, principals};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::id::ResourceId;
 use crate::template::{Presence, Resource};
@@ -14,6 +14,8 @@ use crate::{catalog, json};
 #[derive(Clone, Debug, PartialEq)]
 pub enum Edit {
     RoleOrPrincipal,
+    /// A grant takes its principal from a resource that has, or will have, another one.
+    OtherIdentity,
     /// A grant is declared again under another name.
     GrantName,
     Definition,
@@ -37,21 +39,30 @@ pub fn clear(way: &mut Way) {
         let declared = step.deploy().into_iter();
         for (id, resource) in declared.flat_map(|deploy| deploy.loaded.identified()) {
             let kind = TYPES.into_iter().find(|kind| id.is_type(kind));
-            let Some(current) = kind.and_then(|kind| way.context.holdings.current(kind, id)) else {
+            let Some(kind) = kind else { continue };
+            let current = way.context.holdings.current(kind, id);
+            let has_other_identity = kind == catalog::ROLE_ASSIGNMENT
+                && principals::is_another(way, step, resource, current);
+            let Some(current) = current else { continue };
+            let edit = between(id, current, &resource.body);
+            let Some(edit) = edit.or(has_other_identity.then_some(Edit::OtherIdentity)) else {
                 continue;
             };
-            let Some(edit) = between(id, current, &resource.body) else {
-                continue;
-            };
-            let replaced = check_is_an_edit(way, index, (id, resource), current)
+            let replaced = check_is_an_edit(way, index, (id, resource), current, &edit)
                 .and_then(|()| way.replace(index, (id, current), edit.clone()));
-            if let Err(hindrance) = replaced {
-                let severity = match resource.presence {
-                    Presence::Deployed => Severity::Error,
-                    Presence::Maybe | Presence::Existing | Presence::Skipped => Severity::Warning,
-                };
-                let problem = edit.refusal(id, hindrance).with_severity(severity);
-                way.problems.push(problem.in_file(step.file()));
+            match replaced {
+                Ok(deletion) => way.add_successor(deletion, index, (id, &resource.body)),
+                Err(hindrance) => {
+                    let severity = match resource.presence {
+                        Presence::Deployed => Severity::Error,
+                        Presence::Maybe | Presence::Existing | Presence::Skipped => {
+                            Severity::Warning
+                        }
+                    };
+                    let problem = way.with_cause(edit.refusal(id, hindrance), (id, current));
+                    way.problems
+                        .push(problem.with_severity(severity).in_file(step.file()));
+                }
             }
         }
     }
@@ -81,7 +92,7 @@ pub fn between(id: &ResourceId, old: &Value, new: &Value) -> Option<Edit> {
 }
 
 /// None if only Azure knows them.
-fn parameter_names(body: &Value) -> Option<Vec<&str>> {
+pub fn parameter_names(body: &Value) -> Option<Vec<&str>> {
     let is_plain = |value: &&Value| value.is_object() && !json::is_unknown(value);
     let properties = json::get(body, &["properties"]).filter(is_plain)?;
     match json::get(properties, &["parameters"]) {
@@ -99,6 +110,7 @@ fn check_is_an_edit(
     step: usize,
     (id, resource): (&ResourceId, &Resource),
     current: &Value,
+    edit: &Edit,
 ) -> Result<(), Hindrance> {
     way.check_may_delete(step, id)?;
     let (context, unit) = (way.context, &way.steps[step].unit);
@@ -107,7 +119,9 @@ fn check_is_an_edit(
     let mut earlier = (sent.filter(|(old, _)| *old == id).map(|(_, old)| &old.body))
         .chain(context.before.body(id));
     let differs = |old, new| between(id, old, new).is_some();
-    if !earlier.any(|old| differs(old, &resource.body) && !differs(current, old)) {
+    // No file can show that an identity has changed.
+    let is_edited = |old| *edit == Edit::OtherIdentity || differs(old, &resource.body);
+    if !earlier.any(|old| is_edited(old) && !differs(current, old)) {
         return Err(Hindrance::NotAsDeclared);
     }
     let declarations = context.desired.head.declarations(id);
@@ -116,7 +130,14 @@ fn check_is_an_edit(
         return Err(Hindrance::Owner(owner.file().clone()));
     }
     // A new assignment would get a new principal, which has none of the old one's roles.
-    match catalog::has_principal(None, current) {
+    // That is no loss if only a failed push asked for one: its grants are looked for all the same.
+    let has_principal = |body| catalog::has_principal(None, body);
+    let is_wanted = || {
+        has_principal(&resource.body)
+            || context.before.body(id).is_none_or(has_principal)
+            || !way.is_leftover(id, current)
+    };
+    match has_principal(current) && is_wanted() {
         true => Err(Hindrance::Identity),
         false => Ok(()),
     }
@@ -129,6 +150,13 @@ impl Edit {
             Self::RoleOrPrincipal => (
                 Code::EditRefused,
                 format!("Azure does not let the role or principal of `{id}` change"),
+                "delete the grant in Azure and push again, or declare the new one under another name",
+            ),
+            Self::OtherIdentity => (
+                Code::EditRefused,
+                format!(
+                    "Azure does not let the principal of `{id}` change, and the identity that it refers to has or gets another one"
+                ),
                 "delete the grant in Azure and push again, or declare the new one under another name",
             ),
             Self::GrantName => (
@@ -154,6 +182,16 @@ impl Edit {
                 format!("the read-only lock `{id}` refuses what this push writes below it"),
                 "delete the lock in Azure and push again, which makes it anew",
             ),
+        };
+        let hint = match &hindrance {
+            // Nobody can delete the object in Azure either.
+            Hindrance::Dependant(lock, _) if lock.is_type(catalog::LOCK) => {
+                "delete that lock in Azure or remove its pulled file in the same push, and put it back afterwards"
+            }
+            Hindrance::Stack if *self == Self::GrantName => {
+                "keep its name; or take it out of the template in one push, and add it under the new name in the next"
+            }
+            _ => hint,
         };
         Diagnostic::error(code, message)
             .with_note(format!("it is not replaced: {hindrance}"))

@@ -121,23 +121,24 @@ fn replace(
             Ok(deletion) => return Ok(deletion),
             Err(hindrance) => edit.refusal(lock, hindrance),
         },
-        None => staying(way, lock, refused.len()),
+        None => staying(way, lock, refused),
     };
     // The rest of a redeployment is of use without the files below the lock, and no push waits for it.
     let severity = match inputs.wanted {
         Wanted::Changes { .. } => Severity::Error,
         Wanted::Redeploy { .. } => Severity::Warning,
     };
-    Err(problem
+    Err(way
+        .with_cause(problem, (lock, body))
         .with_severity(severity)
         .in_file(way.steps[refused[0]].file()))
 }
 
 /// The error for a lock that the push leaves as it is.
-fn staying(way: &Way, lock: &ResourceId, refused: usize) -> Diagnostic {
-    let others = match refused {
+fn staying(way: &Way, lock: &ResourceId, refused: &[usize]) -> Diagnostic {
+    let others = match refused.len() {
         0 | 1 => String::new(),
-        _ => format!(" and {} more", refused - 1),
+        _ => format!(" and {} more", refused.len() - 1),
     };
     let message = format!("the read-only lock `{lock}` refuses this deployment{others}");
     let problem = Diagnostic::error(Code::ScopeLocked, message);
@@ -146,7 +147,9 @@ fn staying(way: &Way, lock: &ResourceId, refused: usize) -> Diagnostic {
     let base = way.context.desired.inputs.base;
     let can_go = |file| base.tree.contains(file) && kinds.iter().any(|kind| lock.is_type(kind));
     let in_azure = "delete the lock in Azure, and push again";
+    let is_deployed = way.steps.iter().any(|step| step.resources.contains(lock));
     match &head.declarations_nearby(lock)[..] {
+        _ if is_deployed => problem.with_hint(format!("{in_azure}, which makes it anew")),
         [pulled] if !pulled.is_written() && can_go(pulled.file()) => problem.with_hint(format!(
             "remove `{}` in the same push, and restore it in a later one",
             pulled.file().name()
@@ -202,6 +205,6 @@ fn level(lock: &Value) -> Option<&str> {
     json::get_str(lock, &["properties", "level"])
 }
 
-fn is_read_only(lock: &Value) -> bool {
+pub fn is_read_only(lock: &Value) -> bool {
     level(lock).is_some_and(|level| level.eq_ignore_ascii_case("ReadOnly"))
 }

@@ -5,14 +5,18 @@
 
 mod edits;
 mod grants;
+mod leftovers;
 mod locks;
+mod principals;
 mod replacement;
+mod successors;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use edits::Edit;
-pub use grants::Grant;
+pub use grants::{Grant, check_own_grants};
 pub use replacement::{Replacement, check_live_replacements};
+pub use successors::{Definitions, Successor, check_successors};
 
 use super::before::Before;
 use super::deletion::hinders;

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
+use super::leftovers::blame_earlier_push;
 use super::{Edit, Waiter, Way};
 use crate::catalog;
 use crate::diagnostic::Diagnostic;
@@ -18,6 +19,22 @@ pub struct Replacement {
     pub edit: Edit,
     /// What the base says depends on the object. Resource Graph may not show it yet.
     pub dependants: Vec<ResourceId>,
+    /// Whether an earlier push that failed left the object as it is.
+    is_leftover: bool,
+}
+
+impl Replacement {
+    /// The error for a dependant that stays.
+    fn refusal(&self, id: &ResourceId, dependant: &ResourceId, how: &'static str) -> Diagnostic {
+        let problem = (self.edit).refusal(id, Hindrance::Dependant(dependant.clone(), how));
+        match (self.is_leftover, &self.edit) {
+            // The file is as it was, so another name is no way back.
+            (true, Edit::Definition) => blame_earlier_push(problem)
+                .with_hint("delete what depends on it in Azure, and push again"),
+            (true, _) => blame_earlier_push(problem),
+            (false, _) => problem,
+        }
+    }
 }
 
 /// Why an object is not replaced.
@@ -72,7 +89,13 @@ impl Way<'_> {
         self.check_may_delete(step, id)?;
         let editing = &self.steps[step];
         let position = self.deletion_of(id).unwrap_or_else(|| {
-            self.deletions.push(deletion(editing, id, current, edit));
+            let replacement = Replacement {
+                edit,
+                dependants: Vec::new(),
+                is_leftover: self.is_leftover(id, current),
+            };
+            self.deletions
+                .push(deletion(editing, id, current, replacement));
             self.deletions.len() - 1
         });
         // If the push ends after the deletion, the next one deploys these files, reverted or not.
@@ -84,8 +107,8 @@ impl Way<'_> {
     }
 }
 
-fn deletion(editing: &Step, id: &ResourceId, current: &Value, edit: Edit) -> Step {
-    let reason = Reason::Replaced(editing.file().clone(), edit.clone());
+fn deletion(editing: &Step, id: &ResourceId, current: &Value, replacement: Replacement) -> Step {
+    let reason = Reason::Replaced(editing.file().clone(), replacement.edit.clone());
     let deletion = Deletion {
         id: id.clone(),
         api_version: None,
@@ -95,10 +118,8 @@ fn deletion(editing: &Step, id: &ResourceId, current: &Value, edit: Edit) -> Ste
         may_be_misnamed: false,
         stack_file: None,
         detach: false,
-        replacement: Some(Replacement {
-            edit,
-            dependants: Vec::new(),
-        }),
+        replacement: Some(replacement),
+        successors: Vec::new(),
     };
     let work = Work::Delete(deletion);
     Step {
@@ -134,8 +155,9 @@ pub(super) fn check_dependants(way: &mut Way) {
         dependants.dedup();
         if way.context.holdings.are_presumed() {
             let problems = dependants.iter().map(|(id, how)| {
-                let hindrance = Hindrance::Dependant(id.clone(), how);
-                (replacement.edit.refusal(&deletion.id, hindrance)).in_file(step.file())
+                replacement
+                    .refusal(&deletion.id, id, how)
+                    .in_file(step.file())
             });
             way.problems.extend(problems);
         }
@@ -161,8 +183,9 @@ pub fn check_live_replacements(steps: &[Step], live: &Live) -> Vec<Diagnostic> {
         let earlier = Vec::from_iter(earlier.map(catalog::identity));
         for other in (live.dependants.iter()).filter(|(id, _)| !earlier.contains(id)) {
             problems.extend(hinders(other, target).map(|how| {
-                let hindrance = Hindrance::Dependant(other.0.clone(), how);
-                (replacement.edit.refusal(&deletion.id, hindrance)).in_file(step.file())
+                replacement
+                    .refusal(&deletion.id, other.0, how)
+                    .in_file(step.file())
             }));
         }
     }

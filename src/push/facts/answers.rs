@@ -1,12 +1,14 @@
 //! Asks Azure what a plan had to presume.
 
+use std::collections::BTreeSet;
+
 use futures::future::try_join_all;
 
-use super::{by_id, unread};
+use super::{by_id, collection, unread};
 use crate::arm::{self, Client, Route};
 use crate::catalog;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::plan::{Answers, Collection, Questions};
+use crate::plan::{Answers, Collection, Definitions, Deletion, Questions};
 
 pub async fn to(client: &Client, questions: &Questions) -> Result<Answers, Diagnostic> {
     let collections = questions.collections.iter().map(|collection| async move {
@@ -36,6 +38,29 @@ pub async fn to(client: &Client, questions: &Questions) -> Result<Answers, Diagn
     })
 }
 
+/// The roles, definitions and sets that the successors of these deletions need.
+pub async fn definitions(
+    client: &Client,
+    deletions: &[&Deletion],
+) -> Result<Definitions, Diagnostic> {
+    let successors = deletions.iter().flat_map(|deletion| &deletion.successors);
+    let needs: BTreeSet<_> = successors.flat_map(|successor| &successor.needs).collect();
+    let reads = needs.into_iter().map(|id| async move {
+        let mut read = client.read(id, None).await;
+        // A role that its grant's scope does not know may still be the tenant's.
+        let at_tenant = catalog::identity(id);
+        if matches!(read, Ok(None)) && at_tenant != *id {
+            read = client.read(&at_tenant, None).await;
+        }
+        match read {
+            Ok(body) => Ok(Some((id.clone(), body))),
+            Err(error) if is_refusal(&error) => Ok(None),
+            Err(error) => Err(unread(&error, id)),
+        }
+    });
+    Ok(try_join_all(reads).await?.into_iter().flatten().collect())
+}
+
 /// Whether Azure will not answer however often it is asked: about a management group that this push
 /// has yet to create, say, or about eligible roles without a licence. Nothing is concluded from that.
 fn is_refusal(error: &arm::Error) -> bool {
@@ -43,19 +68,9 @@ fn is_refusal(error: &arm::Error) -> bool {
 }
 
 fn route(Collection { at, resource_type }: &Collection) -> Route {
-    let version = match *resource_type {
-        catalog::ELIGIBILITY_SCHEDULE => "2020-10-01",
-        other => catalog::api_version(other).unwrap_or_default(),
-    };
-    let route = Route::new(at, version)
-        .join("providers")
-        .join(resource_type);
-    match *resource_type {
-        // One list has every lock of a subscription.
-        catalog::LOCK => route,
-        catalog::ROLE_ASSIGNMENT | catalog::ELIGIBILITY_SCHEDULE => {
-            route.query("$filter", "atScope()")
-        }
-        _ => route.query("$filter", "atExactScope()"),
+    let route = collection(at, resource_type);
+    match catalog::scope_filter(resource_type) {
+        Some(filter) => route.query("$filter", filter),
+        None => route,
     }
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::id::ResourceId;
 use crate::sandbox::clock::Time;
 use crate::sandbox::message::{Failure, Request};
+use crate::sandbox::resources::views;
 use crate::sandbox::tenant::{Object, Tenant};
 
 const EXEMPTION: &str = "microsoft.authorization/policyexemptions";
@@ -32,7 +33,7 @@ pub fn row_body(object: &Object) -> Value {
     let missing = match object.kind.as_str() {
         GRANT => "description",
         EXEMPTION => "assignmentScopeValidation",
-        _ => return body,
+        _ => return views::in_version(&object.id, views::KEYLESS_VERSION, body),
     };
     if let Some(Value::Object(properties)) = body.get_mut("properties") {
         properties.retain(|key, _| !key.eq_ignore_ascii_case(missing));

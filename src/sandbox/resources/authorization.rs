@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
+use super::views::presumed_built_in;
 use crate::id::ResourceId;
 use crate::json;
 use crate::sandbox::clock::Time;
@@ -290,7 +291,12 @@ pub fn check_unused(tenant: &Tenant, id: &ResourceId, now: Time) -> Result<(), F
     }
 }
 
-/// A definition outside any group or subscription is Microsoft's, and taken to exist.
+/// Whether a definition or role exists, and is known everywhere. Built-in ones are too many to list.
+fn can_be_used(tenant: &Tenant, id: &ResourceId, now: Time) -> bool {
+    let body = read(tenant, id).or_else(|| presumed_built_in(tenant, id));
+    body.is_some() && !tenant.is_replicating(id.key(), now)
+}
+
 fn check_definition(
     tenant: &Tenant,
     user: &ResourceId,
@@ -307,9 +313,7 @@ fn check_definition(
     if user.is_type("Microsoft.Authorization/policyAssignments") {
         tenant.check_in_scope(user, &id, call.now)?;
     }
-    if id.base().is_none()
-        || (tenant.resources.get(&id).is_some() && !tenant.is_replicating(id.key(), call.now))
-    {
+    if can_be_used(tenant, &id, call.now) {
         return Ok(());
     }
     let code = if id.is_type("Microsoft.Authorization/policySetDefinitions") {
@@ -342,8 +346,13 @@ fn check_grant(
             "A role assignment needs a principalId and a roleDefinitionId.",
         ));
     };
-    // Built-in roles are too many to list, so any GUID may be one.
-    if tenant.is_replicating(role.key(), call.now) || Uuid::parse_str(role.name()).is_err() {
+    // <https://github.com/Azure/azure-powershell/issues/16627>
+    if previous.is_none() && Uuid::parse_str(&principal).is_err() {
+        let message =
+            format!("The Principal ID '{principal}' is not valid. Principal ID must be a GUID.");
+        return Err(Failure::new(400, "InvalidPrincipalId", message));
+    }
+    if !can_be_used(tenant, &role, call.now) || Uuid::parse_str(role.name()).is_err() {
         return Err(Failure::new(
             400,
             "RoleDefinitionDoesNotExist",

@@ -8,6 +8,7 @@ mod inline;
 mod protection;
 pub mod read_only;
 mod refusals;
+pub mod views;
 mod write;
 
 use serde_json::{Map, Value, json};
@@ -63,7 +64,15 @@ pub fn serve(
 ) -> Answer {
     check_licence(tenant, id)?;
     match request.method {
-        Method::Get => Ok(Reply::ok(&find(tenant, id)?)),
+        Method::Get => {
+            let body = find(tenant, id)
+                .or_else(|absent| views::presumed_built_in(tenant, id).ok_or(absent))?;
+            Ok(Reply::ok(&views::in_version(
+                id,
+                request.api_version(),
+                body,
+            )))
+        }
         Method::Head if matches!(id.as_scope(), Some(Scope::ResourceGroup { .. })) => {
             find(tenant, id).map(|_| Reply::empty(204))
         }
@@ -210,6 +219,7 @@ pub fn list(tenant: &Tenant, member: &ResourceId, request: &Request) -> Answer {
             |object| super::deployments::read(tenant, &object.id).unwrap_or_default(),
         );
     }
+    let shown = |body| views::in_version(member, request.api_version(), body);
     if let Some(children) = inline::siblings(tenant, member) {
         let listed = |child: &Value| {
             tenant.is_listed_at(
@@ -217,12 +227,7 @@ pub fn list(tenant: &Tenant, member: &ResourceId, request: &Request) -> Answer {
                 &collection,
             )
         };
-        return paging::page(
-            tenant,
-            request,
-            children.into_iter().filter(listed),
-            |child| child,
-        );
+        return paging::page(tenant, request, children.into_iter().filter(listed), shown);
     }
     // Asked of a subscription, a provider lists its resources in every group.
     let subscription = member.base().filter(|base| {
@@ -237,7 +242,7 @@ pub fn list(tenant: &Tenant, member: &ResourceId, request: &Request) -> Answer {
                 && (tenant::is_within(key, &collection) || is_tracked(object))
                 && tenant.is_listed_at(key, &collection)
         });
-    paging::page(tenant, request, found, |object| object.body())
+    paging::page(tenant, request, found, |object| shown(object.body()))
 }
 
 /// The resources of a group or a subscription, without their properties.

@@ -193,11 +193,19 @@ fn guid(id: &ResourceId, purpose: &str) -> String {
     .to_string()
 }
 
+/// An identity that is made anew gets other GUIDs, which depend only on how many it had before.
+fn identity_guid(tenant: &Tenant, id: &ResourceId, purpose: &str) -> String {
+    match tenant.principals.get(id.key()) {
+        Some(earlier) => guid(id, &format!("{purpose} {earlier}")),
+        None => guid(id, purpose),
+    }
+}
+
 fn at_creation(tenant: &Tenant, id: &ResourceId, kind: &str, body: &Value, call: &Call) -> Value {
     let name = id.name().to_lowercase();
     let mut properties = match kind {
         "microsoft.managedidentity/userassignedidentities" => {
-            return json!({ "tenantId": tenant.id, "principalId": guid(id, "principal"), "clientId": guid(id, "client") });
+            return json!({ "tenantId": tenant.id, "principalId": identity_guid(tenant, id, "principal"), "clientId": identity_guid(tenant, id, "client") });
         }
         "microsoft.keyvault/vaults" => {
             json!({ "vaultUri": format!("https://{name}.vault.azure.net/") })
@@ -292,7 +300,7 @@ fn stamp_identity(tenant: &Tenant, id: &ResourceId, body: &mut Value) {
         fill(
             body,
             "identity",
-            json!({ "principalId": guid(id, "principal"), "tenantId": tenant.id }),
+            json!({ "principalId": identity_guid(tenant, id, "principal"), "tenantId": tenant.id }),
         );
     } else if let Some(Value::Object(identity)) = body.get_mut("identity") {
         identity.shift_remove("principalId");

@@ -251,6 +251,8 @@ fn put_resource(
                 .is_none_or(|old| old[holder]["principalId"] != *new)
         }) {
             tenant.start_replicating(principal, call.now);
+            let made = tenant.principals.entry(id.key().to_owned()).or_default();
+            *made = made.saturating_add(1);
         }
     }
     if id.is_type(eligibility::REQUEST) {

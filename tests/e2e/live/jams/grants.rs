@@ -2,25 +2,6 @@
 
 use super::*;
 
-const IDENTITIES: &str = "Microsoft.ManagedIdentity/userAssignedIdentities";
-
-/// A repository in which the user is a reader of the spare group, and that grant's pulled file.
-fn reader() -> (Repo, String) {
-    let repo = pulled_with([live(SPARE_ID, grant("old", READER))]);
-    (repo, spare(&pulled_name(GRANTS, "old")))
-}
-
-fn grant_id(name: &str) -> String {
-    id(SPARE_ID, GRANTS, name)
-}
-
-/// The role that a grant has in Azure, or the empty text.
-fn live_role(repo: &Repo, name: &str) -> String {
-    let body = repo.resource(&grant_id(name)).unwrap_or_default();
-    let role = text(&body["properties"]["roleDefinitionId"]);
-    role.rsplit('/').next().unwrap().to_owned()
-}
-
 #[test]
 fn a_grant_with_another_role_or_principal_is_replaced() {
     for (property, value) in [
@@ -98,7 +79,8 @@ fn a_lock_that_only_azure_has_stops_a_replacement_and_one_that_is_removed_goes_b
     let (repo, file) = reader();
     repo.put_resource(live(SPARE_ID, lock("CanNotDelete")));
     set(&repo, &file, "roleDefinitionId", role(OWNER));
-    refused(&repo, "edit-refused");
+    let run = refused(&repo, "edit-refused");
+    assert_mentions(&run.diagnostic("edit-refused")["hint"], "that lock");
 
     repo.azsync(PULL).succeeds();
     repo.remove(spare(&pulled_name(LOCKS, "hold")));
@@ -331,4 +313,54 @@ fn a_new_lock_waits_for_the_replacement_below_it() {
         each(&repo.deploy(), "action"),
         ["delete", "deploy", "deploy"]
     );
+}
+
+#[test]
+fn a_grant_in_a_stack_is_renamed_in_two_pushes() {
+    let repo = deleting();
+    let stack = json!({ "actionOnUnmanage": "deleteResources", "denySettingsMode": "none" });
+    let declare = |grants: Vec<Value>| repo.write_json(spare("a.json"), &template(grants));
+    repo.write_json(spare("a.deploymentStacks.json"), &stack);
+    declare(vec![grant("old", READER)]).deploy();
+    let run = refused(declare(vec![grant("new", READER)]), "grant-exists");
+    assert_mentions(&run.diagnostic("grant-exists")["hint"], "in one push");
+    declare(vec![]).deploy();
+    declare(vec![grant("new", READER)]).deploy();
+    assert_eq!(live_role(&repo, "old"), "");
+    assert_eq!(live_role(&repo, "new"), READER);
+}
+
+/// Gives later commands an unsigned token of a principal.
+fn sign_in_as(repo: &mut Repo, principal: &str) {
+    use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+    let claims = BASE64_URL_SAFE_NO_PAD.encode(json!({ "oid": principal }).to_string());
+    repo.env("AZSYNC_ACCESS_TOKEN", format!("e30.{claims}."));
+}
+
+#[test]
+fn the_pushers_own_grant_never_goes_first() {
+    for (name, guid) in [("old", OWNER), ("new", READER)] {
+        let (mut repo, file) = reader();
+        repo.remove(file).write_json(
+            spare(&pulled_name(GRANTS, name)),
+            &generated([grant(name, guid)]),
+        );
+        repo.serve();
+        sign_in_as(&mut repo, &USER.to_uppercase());
+        let run = refused(&repo, "edit-refused");
+        assert_mentions(&run.diagnostic("edit-refused")["message"], "is pushing");
+
+        sign_in_as(&mut repo, TENANT_ID);
+        assert_eq!(repo.azsync(PUSH).succeeds().deleted(), [grant_id("old")]);
+    }
+}
+
+#[test]
+fn the_pusher_changes_its_own_role_under_a_new_name() {
+    let (mut repo, file) = reader();
+    repo.remove(file)
+        .write_json(spare("a.json"), &template([grant("new", OWNER)]));
+    repo.serve();
+    sign_in_as(&mut repo, USER);
+    assert_eq!(each(&repo.deploy(), "action"), ["deploy", "delete"]);
 }

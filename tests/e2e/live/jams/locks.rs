@@ -124,3 +124,14 @@ fn the_lock_of_a_failed_push_does_not_refuse_the_next_one() {
     repo.azsync(PUSH).succeeds();
     assert_eq!(level(&repo, SPARE_ID), "ReadOnly");
 }
+
+#[test]
+fn an_edit_to_a_read_only_lock_is_deployed_once_the_lock_is_gone_from_azure() {
+    let (repo, file) = frozen(SPARE_ID);
+    set(&repo, &file, "notes", "why");
+    let run = refused(&repo, "scope-locked");
+    assert_mentions(&run.diagnostic("scope-locked")["hint"], "makes it anew");
+    repo.remove_resource(&id(SPARE_ID, LOCKS, "hold"));
+    repo.azsync(PUSH).succeeds();
+    assert_eq!(level(&repo, SPARE_ID), "ReadOnly");
+}

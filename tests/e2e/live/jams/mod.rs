@@ -2,15 +2,19 @@
 
 mod firewalls;
 mod grants;
+mod identities;
+mod leftovers;
 mod locks;
 mod policy;
 mod special_types;
+mod successors;
 
 use serde_json::{Value, json};
 
 use crate::support::*;
 
 const GRANTS: &str = "Microsoft.Authorization/roleAssignments";
+const IDENTITIES: &str = "Microsoft.ManagedIdentity/userAssignedIdentities";
 const READER: &str = "acdd72a7-3385-48ef-bd42-f606fba81ae7";
 const OWNER: &str = "8e3af657-a8ff-443c-a75c-2fe8c4bcb635";
 const USER: &str = "77777777-9999-4999-8999-999999999999";
@@ -33,6 +37,27 @@ fn pulled_with(resources: impl IntoIterator<Item = Value>) -> Repo {
     repo.azsync(PULL).succeeds();
     repo.azsync(PUSH).succeeds();
     repo
+}
+
+/// A repository in which the user is a reader of the spare group, and that grant's pulled file.
+fn reader() -> (Repo, String) {
+    let repo = pulled_with([live(SPARE_ID, grant("old", READER))]);
+    (repo, spare(&pulled_name(GRANTS, "old")))
+}
+
+fn grant_id(name: &str) -> String {
+    id(SPARE_ID, GRANTS, name)
+}
+
+/// The role that a grant has in Azure, or the empty text.
+fn live_role(repo: &Repo, name: &str) -> String {
+    let body = repo.resource(&grant_id(name)).unwrap_or_default();
+    let role = text(&body["properties"]["roleDefinitionId"]);
+    role.rsplit('/').next().unwrap().to_owned()
+}
+
+fn other_definition() -> String {
+    id(CONTOSO_ID, DEFINITIONS, "append-cost-center")
 }
 
 fn role(guid: &str) -> String {

@@ -4,10 +4,6 @@ use super::*;
 
 const SETS: &str = "Microsoft.Authorization/policySetDefinitions";
 
-fn other_definition() -> String {
-    id(CONTOSO_ID, DEFINITIONS, "append-cost-center")
-}
-
 fn remove_parameter(repo: &Repo, file: &str, name: &str) {
     repo.edit_json(file, |file| {
         let parameters = &mut file["parameters"]["input"]["value"]["properties"]["parameters"];
@@ -133,5 +129,39 @@ fn a_file_of_microsofts_own_assignment_is_neither_deployed_nor_deleted() {
         skips(repo.deploy());
         skips(repo.azsync(&["push", &file]).succeeds());
         skips(repo.remove(&file).deploy());
+    }
+}
+
+#[test]
+fn an_exemption_below_a_group_stops_the_replacement_although_resource_graph_lacks_it() {
+    let exempted = id(CONTOSO_ID, ASSIGNMENTS, "a");
+    for scope in [CORP_ID, SPARE_ID] {
+        let repo = pulled_with([live(
+            CONTOSO_ID,
+            assignment("a", &id("", DEFINITIONS, "one")),
+        )]);
+        let exemption = json!({ "type": "Microsoft.Authorization/policyExemptions", "name": "late", "properties": { "policyAssignmentId": exempted } });
+        let exemption = live(scope, exemption);
+        repo.put_resource(exemption.clone())
+            .sandbox_option("sovereignGraph", true);
+        let file = at(CONTOSO, &pulled_name(ASSIGNMENTS, "a"));
+        set(&repo, &file, "policyDefinitionId", other_definition());
+        refused(&repo, "edit-refused");
+        repo.remove_resource(text(&exemption["id"]));
+        assert_eq!(repo.azsync(PUSH).succeeds().deleted(), [&*exempted]);
+    }
+}
+
+#[test]
+fn outside_the_public_cloud_the_grants_of_an_identity_still_block_its_deletion() {
+    for scope in [CORP_ID, SPARE_ID] {
+        let mut fixer = assignment("fixer", &other_definition());
+        fixer["identity"] = json!({ "type": "SystemAssigned", "principalId": USER });
+        let mut repo = pulled_with([live(APPS_ID, fixer)]);
+        repo.env("ARM_ENVIRONMENT", "AzureUSGovernment")
+            .sandbox_option("sovereignGraph", true)
+            .put_resource(live(scope, grant("late", READER)))
+            .remove(at(APPS, &pulled_name(ASSIGNMENTS, "fixer")));
+        refused(&repo, "deletion-blocked");
     }
 }

@@ -153,3 +153,30 @@ fn a_live_connection_that_is_sent_back_without_its_key_gets_the_warning() {
     let preview = repo.azsync(PREVIEW).succeeds();
     assert_mentions(&preview.diagnostic("may-lose-data")["message"], "branch");
 }
+
+#[test]
+fn a_key_that_azure_no_longer_shows_gets_the_warning_in_a_template_and_in_a_pulled_file() {
+    let gateway = |version: &str, properties| {
+        let mut gateway = resource("Microsoft.Network/vpnGateways", "x", properties);
+        gateway["apiVersion"] = version.into();
+        gateway
+    };
+    let keyed = json!({ "connections": [{ "name": "branch", "properties": { "vpnLinkConnections": [{ "name": "l", "properties": { "sharedKey": "made-up" } }] } }] });
+    for (version, warns) in [("2024-07-01", false), ("2024-10-01", true)] {
+        let repo = folders();
+        repo.put_resource(live(SPARE_ID, gateway(version, keyed.clone())))
+            .write_json(spare("a.json"), &template([gateway(version, json!({}))]));
+        let preview = repo.azsync(PREVIEW).succeeds();
+        assert_eq!(preview.codes().contains(&"may-lose-data"), warns);
+    }
+
+    let repo = folders();
+    repo.write_json(spare("a.json"), &template([gateway("2024-10-01", keyed)]))
+        .deploy();
+    repo.remove(spare("a.json")).deploy();
+    repo.pull_everything();
+    let file = spare(&pulled_name("Microsoft.Network/vpnGateways", "x"));
+    tag_in_file(&repo, &file, "edited");
+    let preview = repo.azsync(PREVIEW).succeeds();
+    assert_mentions(&preview.diagnostic("may-lose-data")["message"], "branch");
+}
