@@ -277,6 +277,7 @@ fn a_grant_exists_once_and_a_new_principal_needs_its_type() {
     );
     body["properties"]["principalId"] = "other".into();
     assert_eq!(grant("a", &body), "400 RoleAssignmentUpdateNotPermitted");
+    assert_eq!(grant("c", &body), "400 InvalidPrincipalId");
 }
 
 #[test]

@@ -130,3 +130,27 @@ fn a_grant_is_not_deleted_for_one_that_the_new_identity_has_already() {
     repo.put_resource(live(SPARE_ID, theirs));
     refused(declare(&repo, own(), &principal_of("b")), "grant-exists");
 }
+
+#[test]
+fn a_grant_in_a_module_with_symbolic_names_is_replaced_too() {
+    let repo = deleting();
+    let declare = |symbol: &str| {
+        let mut granted = grant("g", READER);
+        granted["properties"]["principalId"] =
+            format!("[reference('{symbol}').principalId]").into();
+        let mut inner = template([]);
+        inner["languageVersion"] = "2.0".into();
+        inner["resources"] =
+            json!({ "first": identity("a"), "second": identity("b"), "grant": granted });
+        let properties = json!({ "mode": "Incremental", "expressionEvaluationOptions": { "scope": "inner" }, "template": inner });
+        let module = json!({ "type": "Microsoft.Resources/deployments", "apiVersion": "2022-09-01", "name": "m", "properties": properties });
+        repo.write_json(spare("a.json"), &template([module]))
+            .deploy()
+    };
+    declare("first");
+    assert_eq!(declare("second").deleted(), [grant_id("g")]);
+    assert_eq!(
+        grantee(&repo),
+        principal(&repo, IDENTITIES, "b", "properties")
+    );
+}

@@ -174,7 +174,8 @@ fn a_key_that_azure_no_longer_shows_gets_the_warning_in_a_template_and_in_a_pull
     repo.write_json(spare("a.json"), &template([gateway("2024-10-01", keyed)]))
         .deploy();
     repo.remove(spare("a.json")).deploy();
-    repo.pull_everything();
+    repo.pull_everything().commit();
+    repo.azsync(PULL).succeeds();
     let file = spare(&pulled_name("Microsoft.Network/vpnGateways", "x"));
     tag_in_file(&repo, &file, "edited");
     let preview = repo.azsync(PREVIEW).succeeds();
