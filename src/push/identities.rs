@@ -5,28 +5,37 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
 use super::facts;
 use super::snapshot::Snapshot;
-use crate::arm::{Client, GraphQuery, GraphScope, kql_string};
+use crate::arm::Client;
+use crate::catalog::{self, grantee, principal_of};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::id::{Name, ResourceId};
-use crate::plan::{Held, Step};
-use crate::{catalog, json};
+use crate::json;
+use crate::model::Model;
+use crate::plan::{Action, Held, Step};
 
 /// A warning for each former identity that still has grants.
 pub async fn orphaned_grants(
     client: &Client,
     steps: &[Step],
+    head: &Model<'_>,
     before: &Snapshot,
     after: &Snapshot,
 ) -> Vec<Diagnostic> {
+    let former = former_principals(steps, before, after);
     let mut warnings = Vec::new();
-    for (principal, holder) in former_principals(steps, before, after) {
-        let warning = match grants_of(client, &principal).await {
+    for step in steps {
+        let remade = remade_identities(step, before, after)
+            .filter(|id| !former.values().any(|holder| holder == id));
+        warnings.extend(
+            remade.filter_map(|holder| Some(may_be_orphaned(holder, head)?.in_file(step.file()))),
+        );
+    }
+    for (principal, holder) in former {
+        let warning = match facts::grants_of(client, &principal).await {
             Ok(grants) if grants.is_empty() => continue,
-            Ok(grants) => orphaned(holder, &principal, &grants, after),
+            Ok(grants) => orphaned(holder, &principal, &names(grants.keys()), after),
             Err(unread) => unread.with_severity(Severity::Warning),
         };
         let step = steps.iter().rfind(|step| step.resources.contains(holder));
@@ -75,49 +84,7 @@ fn former_principals<'a>(
     former
 }
 
-fn principal_of(id: &ResourceId, body: &Value) -> Option<Name> {
-    let holder = match id.is_type("Microsoft.ManagedIdentity/userAssignedIdentities") {
-        true => "properties",
-        false => "identity",
-    };
-    json::get_str(body, &[holder, "principalId"]).map(Name::new)
-}
-
-fn grantee(grant: &Value) -> Option<Name> {
-    json::get_str(grant, &["properties", "principalId"]).map(Name::new)
-}
-
-/// Resource Graph finds them anywhere in the tenant. As it lags, each is then read directly.
-async fn grants_of(client: &Client, principal: &Name) -> Result<Vec<ResourceId>, Diagnostic> {
-    let query = GraphQuery {
-        query: format!(
-            "authorizationresources | where type =~ {} | where tostring(properties.principalId) =~ {} | project id | order by id asc",
-            kql_string(catalog::ROLE_ASSIGNMENT),
-            kql_string(principal.as_str())
-        ),
-        scope: GraphScope::Everywhere,
-    };
-    let mut rows = Vec::new();
-    let outcome = client.graph(&query, |page| rows.extend(page)).await;
-    outcome.map_err(|error| {
-        error.diagnostic(
-            Code::ReadFailed,
-            format!("cannot look for the grants of the former identity `{principal}`"),
-        )
-    })?;
-    let listed = facts::by_id(rows);
-    let mut grants = facts::read_all(client, listed.keys().map(|id| (id, None))).await?;
-    grants.retain(|_, grant| grantee(grant).as_ref() == Some(principal));
-    Ok(grants.into_keys().collect())
-}
-
-fn orphaned(
-    holder: &ResourceId,
-    old: &Name,
-    grants: &[ResourceId],
-    after: &Snapshot,
-) -> Diagnostic {
-    let grants = Vec::from_iter(grants.iter().map(|id| format!("`{id}`"))).join(", ");
+fn orphaned(holder: &ResourceId, old: &Name, grants: &str, after: &Snapshot) -> Diagnostic {
     let (what, hint) = match after
         .body(holder)
         .and_then(|body| principal_of(holder, body))
@@ -135,4 +102,45 @@ fn orphaned(
         "`{holder}` {what}, and these grants still point at the old one, `{old}`: {grants}"
     );
     Diagnostic::warning(Code::OrphanedGrant, message).with_hint(hint)
+}
+
+/// The resources with an identity that the repository had, Azure had lost, and the step has made again.
+fn remade_identities<'a>(
+    step: &'a Step,
+    before: &Snapshot,
+    after: &Snapshot,
+) -> impl Iterator<Item = &'a ResourceId> {
+    let known = step
+        .changes
+        .iter()
+        .filter(|change| change.action != Action::Create);
+    known.filter_map(|change| change.id()).filter(|id| {
+        before.state(id) == Held::Absent
+            && after
+                .body(id)
+                .is_some_and(|body| principal_of(id, body).is_some())
+    })
+}
+
+/// Nothing says what the old principal was, so the pulled grants at the resource's scope are a guess.
+fn may_be_orphaned(holder: &ResourceId, head: &Model) -> Option<Diagnostic> {
+    let mut grants = head.of_type(catalog::ROLE_ASSIGNMENT);
+    grants.retain(|grant| {
+        !grant.is_written()
+            && grant.id.scope() == holder.scope()
+            && json::get_str(&grant.body, &["properties", "principalType"])
+                == Some("ServicePrincipal")
+    });
+    let message = format!(
+        "`{holder}` has a new identity, and these grants may still point at the old one: {}",
+        names(grants.iter().map(|grant| &grant.id))
+    );
+    let warning = Diagnostic::warning(Code::OrphanedGrant, message).with_hint(
+        "the portal shows such a grant as \"Identity not found\": remove it, and grant its role to the new identity",
+    );
+    (!grants.is_empty()).then_some(warning)
+}
+
+fn names<'a>(ids: impl Iterator<Item = &'a ResourceId>) -> String {
+    Vec::from_iter(ids.map(|id| format!("`{id}`"))).join(", ")
 }

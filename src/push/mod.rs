@@ -134,7 +134,13 @@ async fn side_effects(
         let made = results[found.step - 1].made(&steps[found.step - 1]);
         found.confirmed(&made)
     });
-    let grants = identities::orphaned_grants(&checked.client, steps, &checked.before, after);
+    let grants = identities::orphaned_grants(
+        &checked.client,
+        steps,
+        push.inputs.head,
+        &checked.before,
+        after,
+    );
     let grants = push.interrupt.run_until_cancelled(grants).await;
     let missing = steps
         .iter()

@@ -11,15 +11,14 @@ use crate::catalog;
 use crate::id::{ResourceId, Scope};
 use crate::plan::{Answers, Collection, Deploy, Held, Live, Step};
 
-/// The types whose list gives the same bodies as single reads, and the filter that keeps the list
-/// to one scope. Resource Graph would not do: it lags, and it leaves fields out.
-/// <https://learn.microsoft.com/en-us/rest/api/policy/policy-assignments/list>
-const LISTED: [(&str, &str); 5] = [
-    (catalog::POLICY_ASSIGNMENT, "atExactScope()"),
-    (catalog::POLICY_DEFINITION, "atExactScope()"),
-    (catalog::POLICY_EXEMPTION, "atExactScope()"),
-    (catalog::POLICY_SET, "atExactScope()"),
-    (catalog::ROLE_ASSIGNMENT, "atScope()"),
+/// The types whose list gives the same bodies as single reads. Resource Graph would not do: it lags,
+/// and it leaves fields out.
+const LISTED: [&str; 5] = [
+    catalog::POLICY_ASSIGNMENT,
+    catalog::POLICY_DEFINITION,
+    catalog::POLICY_EXEMPTION,
+    catalog::POLICY_SET,
+    catalog::ROLE_ASSIGNMENT,
 ];
 
 /// Fewer resources of one type and scope are read one by one, since a list may have many pages.
@@ -185,11 +184,11 @@ struct List<'a> {
 
 impl<'a> List<'a> {
     fn of(id: &ResourceId, api_version: Option<&'a str>) -> Option<Self> {
-        let (resource_type, filter) = LISTED.into_iter().find(|(kind, _)| id.is_type(kind))?;
+        let resource_type = LISTED.into_iter().find(|kind| id.is_type(kind))?;
         Some(Self {
             scope: id.base()?.as_scope()?,
             resource_type,
-            filter,
+            filter: catalog::scope_filter(resource_type)?,
             api_version: api_version?,
         })
     }

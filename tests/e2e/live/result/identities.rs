@@ -4,7 +4,6 @@ use super::*;
 
 const GRANTS: &str = "Microsoft.Authorization/roleAssignments";
 const GRANT: &str = "0f0f0f0f-0f0f-4f0f-8f0f-0f0f0f0f0f0f";
-const OLD_PRINCIPAL: &str = "01d01d01-d01d-401d-801d-01d01d01d01d";
 
 fn fixer_id() -> String {
     id(APPS_ID, ASSIGNMENTS, "fixer")
@@ -53,21 +52,21 @@ fn an_identity_that_is_made_anew_names_the_grants_of_the_old_one() {
     );
     let mut own_grant = grant(&computed);
     own_grant["dependsOn"] = json!(["fixer"]);
-    repo.write_json(
-        at(APPS, "fixer.json"),
-        &template([fixer("SystemAssigned"), own_grant]),
-    )
-    .commit();
-    // The assignment was deleted in the portal, and two grants of its identity were left.
-    repo.put_resource(live(APPS_ID, grant(OLD_PRINCIPAL)))
-        .put_resource(live(DATA_ID, grant(OLD_PRINCIPAL)));
+    let file = at(APPS, "fixer.json");
+    repo.setting("Core.CustomTemplateResourceDeletion", true)
+        .write_json(&file, &template([fixer("SystemAssigned"), own_grant]))
+        .deploy();
+    // The assignment is deleted in the portal, and two grants of its identity are left.
+    let old = repo.resource(&fixer_id()).unwrap()["identity"]["principalId"].clone();
+    repo.put_resource(live(DATA_ID, grant(text(&old))))
+        .remove_resource(&fixer_id());
 
-    let push = repo.azsync(PUSH);
+    touch(&repo, &file);
+    let push = repo.deploy();
+    assert_eq!(push.deleted(), [id(APPS_ID, GRANTS, GRANT)]);
     let message = &push.diagnostic("orphaned-grant")["message"];
     assert_mentions(message, "has the new identity");
-    for scope in [APPS_ID, DATA_ID] {
-        assert_mentions(message, &id(scope, GRANTS, GRANT));
-    }
+    assert_mentions(message, &id(DATA_ID, GRANTS, GRANT));
 }
 
 #[test]
@@ -82,6 +81,26 @@ fn deleting_an_identity_names_its_grants() {
         repo.resource(&id(SPARE_ID, kind, "app")).unwrap()["properties"]["principalId"].clone();
     repo.put_resource(live(DATA_ID, grant(text(&principal))));
     let push = repo.remove(spare("app.json")).deploy();
+    assert_mentions(
+        &push.diagnostic("orphaned-grant")["message"],
+        &id(DATA_ID, GRANTS, GRANT),
+    );
+}
+
+#[test]
+fn a_pulled_identity_that_was_lost_names_the_grants_that_may_be_its() {
+    let repo = Repo::new();
+    let mut fixer = live(DATA_ID, fixer("SystemAssigned"));
+    let principal = "01d01d01-d01d-401d-801d-01d01d01d01d";
+    fixer["identity"]["principalId"] = principal.into();
+    repo.put_resource(fixer)
+        .put_resource(live(DATA_ID, grant(principal)));
+    repo.azsync(PULL).succeeds();
+    let redeploy = ["push", &at(DATA, &pulled_name(ASSIGNMENTS, "fixer"))];
+    assert_eq!(repo.azsync(&redeploy).succeeds().codes(), NOTHING);
+
+    repo.remove_resource(&id(DATA_ID, ASSIGNMENTS, "fixer"));
+    let push = repo.azsync(&redeploy).succeeds();
     assert_mentions(
         &push.diagnostic("orphaned-grant")["message"],
         &id(DATA_ID, GRANTS, GRANT),
