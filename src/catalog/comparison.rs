@@ -118,6 +118,30 @@ pub fn list_rule<'v>(name: &str, items: impl Iterator<Item = &'v Value> + Clone)
         .map_or(NAMED, |(rule, _)| *rule)
 }
 
+/// Whether a list of items without keys is one whose order means nothing. `holder` is the key around it.
+///
+/// Any other keeps its order, as DNS servers and a command's arguments must.
+pub fn is_unordered(holder: &str, name: &str) -> bool {
+    #[rustfmt::skip]
+    const NAMES: &[&str] = &[
+        "addressPrefixes", "allowedMethods", "allowedOrigins", "assignableScopes", "contactEmails",
+        "destinationAddresses", "destinationAddressPrefixes", "destinationFqdns", "destinationIpGroups",
+        "destinationPortRanges", "destinationPorts", "groupNames", "ipProtocols", "ipRules", "notScopes",
+        "policyDefinitionReferenceIds", "resourceAccessRules", "serviceEndpoints", "sourceAddresses",
+        "sourceAddressPrefixes", "sourceIpGroups", "sourcePortRanges", "targetFqdns", "virtualNetworkRules",
+        "zones",
+    ];
+    // A role's actions, and what an access policy permits.
+    holder.eq_ignore_ascii_case("permissions")
+        || NAMES.iter().any(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// Whether the object `name` holds lists that a template declares to be empty by leaving them out.
+/// An access policy or a role permits only what it lists.
+pub fn has_lists_empty_if_omitted(name: &str) -> bool {
+    name.eq_ignore_ascii_case("permissions")
+}
+
 /// The lists among a type's properties that a template declares to be empty by leaving them out.
 pub fn lists_empty_if_omitted(resource_type: &str) -> &'static [&'static str] {
     match resource_type.eq_ignore_ascii_case(super::DIAGNOSTIC_SETTING) {

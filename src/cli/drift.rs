@@ -34,7 +34,7 @@ pub async fn run(args: Args, context: &Context) -> Report {
             interrupt: inputs.interrupt,
         };
         let report = drift::run(&inputs, pulled.into_report(CommandName::Drift), passed_over).await;
-        report.with_secret_places_of(inputs.model)
+        report.with_secrets_of(inputs.model)
     };
     with_inputs(context, &args.scopes, false, compare)
         .await

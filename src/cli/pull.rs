@@ -3,10 +3,11 @@
 use super::alone;
 use super::context::Context;
 use super::progress::Progress;
+use super::push::last_push;
 use crate::arm::Config;
 use crate::diagnostic::Diagnostic;
 use crate::git::Tree;
-use crate::history::Pending;
+use crate::history::{Head, Ledger, Pending};
 use crate::id::Scope;
 use crate::pull::{self, Inputs, Options};
 use crate::report::{Body, CommandName, Report};
@@ -62,6 +63,7 @@ pub async fn with_inputs(
     let ledger = context.ledger_online(&repo, &model).await.map_err(alone)?;
     let settings_of = |tree: &Tree| Some(context.settings(&repo, tree).ok()?.0);
     let pending = Pending::find(&ledger, &tree, &settings, &settings_of).map_err(alone)?;
+    let model = model.after(earlier_trees(&ledger));
     let client = context.client().await.map_err(alone)?;
     let progress = Progress::new(context);
     let inputs = Inputs {
@@ -78,4 +80,18 @@ pub async fn with_inputs(
     let mut report = run(&inputs).await;
     report.diagnostics.splice(..0, warnings);
     Ok(report)
+}
+
+/// What Azure may have been given instead of the working tree: `HEAD`, the deployed commit, and the attempts since.
+fn earlier_trees(ledger: &Ledger) -> Vec<Tree> {
+    let Ok(head) = Head::find(ledger.repo(), Some("HEAD"), true) else {
+        return Vec::new();
+    };
+    let mut trees = Vec::new();
+    if let Some((range, attempts)) = last_push(ledger, &head) {
+        trees.push(range.base_tree().clone());
+        trees.extend(attempts.into_iter().map(|attempt| attempt.tree));
+    }
+    trees.push(head.tree);
+    trees
 }

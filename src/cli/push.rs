@@ -193,7 +193,7 @@ impl Run<'_> {
         let is_recorded = self.ledger.deployed()?.is_some();
         let starts_elsewhere = args.base.is_some() || matches!(wanted, Wanted::Redeploy { .. });
         let last_push = (is_recorded && starts_elsewhere && !args.offline)
-            .then(|| self.last_push())
+            .then(|| last_push(self.ledger, self.head))
             .flatten();
         let last_push = last_push.as_ref().map(|(range, attempts)| {
             (
@@ -231,17 +231,6 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// The range from the deployed commit, and the attempts since. None if this clone lacks them.
-    fn last_push(&self) -> Option<(Range, Vec<Attempt>)> {
-        let wanted = RangeRequest {
-            dry_run: true,
-            ..RangeRequest::default()
-        };
-        let range = Range::find(self.ledger, self.head, &wanted).ok()?;
-        let attempts = range.to_make_up_for(self.ledger, &wanted).ok()?;
-        Some((range, attempts))
-    }
-
     fn with_models<'m>(&'m self, attempts: &'m [Attempt]) -> Vec<(&'m Attempt, Model<'m>)> {
         let model = |attempt: &'m Attempt| self.model.of_tree(&attempt.tree, self.model.settings);
         attempts
@@ -269,6 +258,17 @@ impl Run<'_> {
             _ => settings,
         }
     }
+}
+
+/// The range from the deployed commit, and the attempts since. None if this clone lacks them.
+pub(super) fn last_push(ledger: &Ledger, head: &Head) -> Option<(Range, Vec<Attempt>)> {
+    let wanted = RangeRequest {
+        dry_run: true,
+        ..RangeRequest::default()
+    };
+    let range = Range::find(ledger, head, &wanted).ok()?;
+    let attempts = range.to_make_up_for(ledger, &wanted).ok()?;
+    Some((range, attempts))
 }
 
 fn rehearsal_warning(endpoint: &str, ledger: &Ledger) -> Diagnostic {

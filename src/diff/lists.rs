@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::Mode;
-use super::spelling::Place;
+use super::spelling::{self, Place};
 use crate::catalog::{ListRule, Order, Padding};
 use crate::json;
 
@@ -83,7 +83,9 @@ pub fn by_key<'v>(
         old: Side::of(&rule, old),
         new: Side::of(&rule, new),
     };
-    matching.has_keys().then(|| {
+    // A set that has grown or shrunk is shown whole.
+    let is_set = mode == Mode::Declared && place.is_unordered() && old.len() == new.len();
+    (is_set || matching.has_keys()).then(|| {
         matching.match_namesakes(are_alike);
         matching.match_nameless(are_alike);
         matching.finish()
@@ -94,6 +96,8 @@ pub fn by_key<'v>(
 struct Side<'v> {
     items: &'v [Value],
     keys: Vec<Key>,
+    /// The [`spelling::gist`] of each item.
+    gists: Vec<Option<(&'static str, String)>>,
     /// The positions of the items by their folded key.
     positions: HashMap<String, Vec<usize>>,
     /// For each item, the position of its counterpart.
@@ -112,6 +116,7 @@ impl<'v> Side<'v> {
         Self {
             items,
             keys,
+            gists: items.iter().map(spelling::gist).collect(),
             positions,
             partners: vec![None; items.len()],
         }
@@ -181,14 +186,25 @@ impl<'v> Matching<'v> {
         news: &mut Vec<usize>,
         are_alike: &dyn Fn(&Value, &Value) -> bool,
     ) -> Vec<usize> {
+        // An unknown value is like any other, so an item that has one takes what the others leave.
+        olds.sort_by_cached_key(|&old| !json::is_known(&self.old.items[old]));
         olds.retain(|&old| {
-            let is_alike = |&new: &usize| are_alike(&self.old.items[old], &self.new.items[new]);
+            let is_alike = |&new: &usize| {
+                let differs = match (&self.old.gists[old], &self.new.gists[new]) {
+                    (Some((key, one)), Some((other_key, other))) => {
+                        one != other && key == other_key
+                    }
+                    _ => false,
+                };
+                !differs && are_alike(&self.old.items[old], &self.new.items[new])
+            };
             let Some(found) = news.iter().position(is_alike) else {
                 return true;
             };
             self.match_in_order(&[old], &[news.remove(found)]);
             false
         });
+        olds.sort_unstable();
         olds
     }
 

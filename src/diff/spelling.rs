@@ -76,6 +76,16 @@ impl<'a> Place<'a> {
         rule
     }
 
+    /// Whether the list in this place is a set, even if its items have no keys.
+    pub fn is_unordered(self) -> bool {
+        self.parent == Content::Azure && catalog::is_unordered(self.holder, self.key)
+    }
+
+    /// Whether a list that a template leaves out of the object in this place is an empty one.
+    pub fn has_lists_empty_if_omitted(self) -> bool {
+        self.content == Content::Azure && catalog::has_lists_empty_if_omitted(self.key)
+    }
+
     /// Whether the key says that a person chose the wording of the value.
     fn is_free_text(self) -> bool {
         #[rustfmt::skip]
@@ -112,6 +122,24 @@ pub fn is_same(
                 || before.zip(after).is_some_and(is_respelled)
         }
     }
+}
+
+/// The id or address that an item is about, in a form that no spelling changes.
+/// Two items with different gists differ, which is far cheaper to tell than by comparing them.
+pub fn gist(item: &Value) -> Option<(&'static str, String)> {
+    let member = |key| Some((key, json::get_str(item, &[key])?));
+    let (key, text) = (item.as_str().map(|text| ("", text))).or_else(|| {
+        ["policyDefinitionId", "id", "value"]
+            .into_iter()
+            .find_map(member)
+    })?;
+    let is_address = text.contains('.')
+        && (text.bytes()).all(|byte| byte.is_ascii_digit() || b"./".contains(&byte));
+    let gist = match text.starts_with('/') {
+        true => text.trim_end_matches('/').rsplit('/').next()?,
+        false => Some(text).filter(|_| is_address)?,
+    };
+    Some((key, gist.to_lowercase()))
 }
 
 type Spelling = fn(Place<'_>, &Value, &Value) -> bool;

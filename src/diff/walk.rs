@@ -9,6 +9,8 @@ use super::spelling::{self, Content, Place};
 use super::{Mode, Property};
 use crate::json;
 
+static EMPTY: Value = Value::Array(Vec::new());
+
 #[derive(Default)]
 pub struct Outcome {
     pub differences: Vec<Property>,
@@ -173,7 +175,13 @@ impl Walk {
                     (Some(value), counterpart(key).map(|(_, live)| live)),
                 )
             };
-            return old.iter().map(pair).collect();
+            let omitted = new.iter().filter(|(key, live)| {
+                live.is_array()
+                    && place.has_lists_empty_if_omitted()
+                    && json::entry(old, key).is_none()
+            });
+            let as_empty = omitted.map(|(key, live)| (key.as_str(), (Some(&EMPTY), Some(live))));
+            return old.iter().map(pair).chain(as_empty).collect();
         }
         let mut pairs: BTreeMap<&str, Pair> = new
             .iter()

@@ -5,16 +5,15 @@ use std::rc::Rc;
 use futures::{StreamExt, stream};
 use serde_json::Value;
 
-use super::Inputs;
 use super::left_out::{LeftOut, Reason};
+use super::{Inputs, children};
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::diff::{self, Property};
 use crate::id::ResourceId;
-use crate::model::{Loaded, Loading, Lookup, Model};
+use crate::model::{Loaded, Loading, Model};
 use crate::path::RepoPath;
 use crate::report::{Event, FileChange, FileChangeKind};
 use crate::template::{Presence, Resource};
-use crate::{catalog, json};
+use crate::{catalog, diff};
 
 /// How many reads wait for the client at a time. It decides how many of them are sent.
 const IN_FLIGHT: usize = 64;
@@ -31,10 +30,10 @@ pub struct Findings {
 
 /// A resource that can be compared, and the file that declares it.
 #[derive(Clone, Copy)]
-struct Wanted<'a> {
-    file: &'a RepoPath,
-    id: &'a ResourceId,
-    resource: &'a Resource,
+pub struct Wanted<'a> {
+    pub file: &'a RepoPath,
+    pub id: &'a ResourceId,
+    pub resource: &'a Resource,
 }
 
 /// Compares the written units within the scopes that were asked for. One in any folder may deploy into those.
@@ -148,15 +147,16 @@ impl Findings {
         let resource_type = id.resource_type();
         let mut properties = diff::drifted(&resource_type, &resource.body, live);
         let unchecked = diff::unchecked(&resource_type, &resource.body, live);
-        let (undeclared, unclaimed) = added_children(model, wanted, live);
+        let children = children::added(model, wanted, live);
         for (reason, paths) in [
             (Reason::UnknownValues, unchecked.unknown),
             (Reason::WriteOnlyValues, unchecked.write_only),
-            (Reason::UnclaimedItems, unclaimed),
+            (Reason::UnclaimedItems, children.unclaimed),
+            (Reason::OmittedLists, children.unlisted),
         ] {
             self.left_out.values(reason, id, file, paths);
         }
-        properties.extend(undeclared);
+        properties.extend(children.undeclared);
         if !properties.is_empty() {
             self.files.push(FileChange {
                 properties,
@@ -170,53 +170,4 @@ impl Findings {
         self.diagnostics
             .push(problem.with_severity(Severity::Warning));
     }
-}
-
-/// The live children of the lists that a template spells out, which no written file declares. The next
-/// edit would remove them. With them come the paths of the lists that have a child of which that is unknown.
-fn added_children(model: &Model, wanted: Wanted, live: &Value) -> (Vec<Property>, Vec<String>) {
-    let (resource_type, declared) = (wanted.id.resource_type(), &wanted.resource.body);
-    let (mut undeclared, mut unclaimed) = (Vec::new(), Vec::new());
-    for list in catalog::inline_lists(&resource_type) {
-        let Some(Value::Array(written)) = list.of(declared) else {
-            continue;
-        };
-        let list_path = diff::member_path("properties", list.property);
-        let items = json::items(live, &["properties", list.property]);
-        for (path, item) in diff::added_items(&list_path, written, items) {
-            let Some(child) = list.child_id(wanted.id, item) else {
-                continue;
-            };
-            match model.written_owner(&child, item) {
-                Lookup::Unknown(_) => unclaimed.push(list_path.clone()),
-                Lookup::Found(_) if is_declared_elsewhere(model, wanted, &child, item) => {}
-                Lookup::Found(_) | Lookup::Absent => {
-                    let mut shown = item.clone();
-                    catalog::strip_read_only(&child.resource_type(), &mut shown);
-                    undeclared.push(Property {
-                        path,
-                        before: None,
-                        after: Some(shown),
-                    });
-                }
-            }
-        }
-    }
-    unclaimed.dedup();
-    (undeclared, unclaimed)
-}
-
-/// Whether a live item is declared outside its parent's own list.
-///
-/// The id does not settle it for an access policy, which shares it with the principal's other policies.
-fn is_declared_elsewhere(model: &Model, parent: Wanted, child: &ResourceId, item: &Value) -> bool {
-    let is_for_an_application = |policy: &Value| {
-        json::get(policy, &["applicationId"]).is_some_and(|id| !id.is_null() && id != "")
-    };
-    model.declarations(child).iter().any(|found| {
-        let is_in_own_list = found.inline && found.file() == parent.file;
-        found.is_written()
-            && !is_in_own_list
-            && is_for_an_application(&found.body) == is_for_an_application(item)
-    })
 }

@@ -18,6 +18,7 @@ pub enum Reason {
     UnknownValues,
     WriteOnlyValues,
     UnclaimedItems,
+    OmittedLists,
 }
 
 /// What a drift check has left out.
@@ -115,6 +116,10 @@ impl Reason {
                 "items in the lists",
                 "a file may declare them under a name that only Azure knows",
             ),
+            Self::OmittedLists => part(
+                "items in the lists",
+                "the template leaves the list out, and no file declares them",
+            ),
         };
         let diagnostic = |severity| Diagnostic::new(severity, Code::NotCompared, &message);
         match self {
@@ -125,7 +130,8 @@ impl Reason {
             | Self::Expires
             | Self::UnknownValues
             | Self::WriteOnlyValues
-            | Self::UnclaimedItems => diagnostic(Severity::Note),
+            | Self::UnclaimedItems
+            | Self::OmittedLists => diagnostic(Severity::Note),
         }
     }
 }

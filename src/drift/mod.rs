@@ -1,10 +1,11 @@
 //! How Azure differs from the tree. It prints nothing, writes nothing, and sends Azure nothing but reads.
 //!
 //! Each resource is compared with its owner. The caller compares the pulled files as a pull does, less
-//! what `passed_over` leaves out. `declared` compares the written files, `left_out` names what
-//! cannot be compared, and `authors` adds who made each change.
+//! what `passed_over` leaves out. `declared` compares the written files and `children` their lists,
+//! `left_out` names what cannot be compared, and `authors` adds who made each change.
 
 mod authors;
+mod children;
 mod declared;
 mod left_out;
 mod passed_over;

@@ -34,6 +34,7 @@ pub use origin::{Origin, origin};
 pub use owners::Lookup;
 pub use pairing::Unit;
 pub use pulled::{main_resource, pulled_id};
+pub use secrets::WrittenSecrets;
 
 use crate::bicep::{Compiled, Compiler, References};
 use crate::diagnostic::Diagnostic;
@@ -50,6 +51,8 @@ pub struct Model<'a> {
     pub layout: Layout,
     compiler: &'a Compiler,
     cloud: Option<&'a str>,
+    /// The trees whose secrets Azure may still hold.
+    earlier_trees: Vec<Tree>,
     cache: Cache,
 }
 
@@ -75,6 +78,7 @@ impl<'a> Model<'a> {
             layout: Layout::new(settings, tree.paths()),
             compiler,
             cloud: None,
+            earlier_trees: Vec::new(),
             cache: Cache::default(),
         }
     }

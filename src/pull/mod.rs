@@ -36,6 +36,7 @@ use crate::id::{ResourceId, Scope};
 use crate::model::Model;
 use crate::model::layout::Layout;
 use crate::path::RepoPath;
+use crate::redact::Places;
 use crate::report::{Body, CommandName, Event, FileChange, Observer, Report};
 
 /// What the two entry points work with. No stage sees it.
@@ -75,6 +76,8 @@ pub struct Differences {
     /// Whether something that was asked for could not be read.
     pub incomplete: bool,
     pub interrupted: bool,
+    /// Where the files that differ have settings that are named like secrets.
+    secret_places: Places,
 }
 
 /// Brings the working tree in line with Azure.
@@ -110,7 +113,7 @@ pub async fn run(inputs: &Inputs<'_>, options: Options) -> Report {
             .await
             .into_report(CommandName::Pull)
     }
-    .with_secret_places_of(inputs.model)
+    .with_secrets_of(inputs.model)
 }
 
 /// Lists every difference between the pulled files and Azure, and writes nothing.
@@ -148,6 +151,7 @@ impl Differences {
             diagnostics: self.diagnostics,
             incomplete: self.incomplete,
             interrupted: self.interrupted,
+            secret_places: self.secret_places,
             ..Report::new(command, Body::Files { files: self.files })
         }
     }
@@ -223,7 +227,12 @@ async fn until_interrupted(
         None => (inputs.observer)(Event::Interrupted),
     }
     problems.sort();
+    let mut secret_places = Places::default();
+    for edit in &edits {
+        secret_places.extend(&edit.secret_places);
+    }
     Differences {
+        secret_places,
         files: edits.into_iter().map(|edit| edit.change).collect(),
         diagnostics: problems.diagnostics,
         incomplete: problems.incomplete,

@@ -113,16 +113,10 @@ impl Row {
         }
     }
 
-    /// Whether it is a policy assignment that Microsoft makes, and that nobody else can change or delete:
-    /// <https://github.com/Azure/enterprise-azure-policy-as-code/issues/1169>.
+    /// Whether it is a policy assignment that Microsoft makes, and that nobody else can change or delete.
     pub fn is_system_assignment(&self) -> bool {
-        let is_system = |written: &str| {
-            ["System", "SystemHidden"]
-                .iter()
-                .any(|known| known.eq_ignore_ascii_case(written))
-        };
-        json::get_str(&self.value, &["properties", "assignmentType"]).is_some_and(is_system)
-            && self.id.is_type(catalog::POLICY_ASSIGNMENT)
+        self.id.is_type(catalog::POLICY_ASSIGNMENT)
+            && catalog::has_system_assignment_type(&self.value)
     }
 }
 

@@ -65,7 +65,7 @@ pub fn unchecked(model: &Model<'_>) -> Vec<Diagnostic> {
         let message = "it handles a secret and cannot be evaluated, so the pulled files of its resources may hold that secret";
         Diagnostic::warning(Code::NotEvaluated, message)
             .in_file(file)
-            .with_hint("`azsync expand` with this file says why; if it is not deployed, list it in `Azsync.Ignore`")
+            .with_hint("`azsync expand` with this file says why; look at the new pulled files before you share them")
     };
     model
         .written_secrets()

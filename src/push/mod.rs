@@ -61,6 +61,11 @@ pub async fn run(
     let mut checked = None;
     let has_questions = !plan.steps.is_empty() || !plan.assumed_deleted.is_empty();
     if push.mode != Mode::Offline && !plan.failed() && has_questions {
+        // From here on, the report may show what Azure still holds from earlier pushes.
+        let DeployedTrees { base, attempts, .. } = push.deployed;
+        let attempts = attempts.iter().map(|(attempt, _)| &attempt.tree);
+        let trees = attempts.chain([base.tree]);
+        report.note_secrets(&push.inputs.head.former_secrets(trees));
         let outcome = push
             .interrupt
             .run_until_cancelled(check::run(push, connect, &mut plan))
@@ -157,7 +162,7 @@ fn show(plan: &Plan, results: Option<&[StepResult]>, report: &mut Report) {
     };
     report.diagnostics.extend(plan.diagnostics.iter().cloned());
     report.secrets.extend(plan.secrets.iter().cloned());
-    report.secret_places = plan.secret_places.clone();
+    report.secret_places.extend(&plan.secret_places);
     report.body = Body::Push {
         steps,
         skipped: plan.skipped.iter().map(Into::into).collect(),

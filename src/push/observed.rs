@@ -9,7 +9,7 @@ use super::snapshot::Snapshot;
 use crate::diff::{self, Property, Reading};
 use crate::id::ResourceId;
 use crate::plan::{Action, Cause, Change, Deploy, Finding, Held, Step, Target};
-use crate::{catalog, json, redact};
+use crate::{catalog, redact};
 
 /// What Azure held around one deployment.
 #[derive(Clone, Copy)]
@@ -156,24 +156,12 @@ fn unconfirmed(planned: &Change) -> Change {
 
 fn differences(sent: &Sent, planned: &Change, before: &Value, after: &Value) -> Vec<Property> {
     let resource_type = sent.id.resource_type();
-    let is_secret = |path: &str| {
-        catalog::is_withheld(&resource_type, path)
-            || diff::nearest(sent.body, path).is_some_and(json::holds_secret)
-    };
-    let found = diff::in_meaning(&sent.part_of(before), &sent.part_of(after), Reading::Direct);
-    let mut found =
-        Vec::from_iter(
-            found
-                .into_iter()
-                .map(|property| match is_secret(&property.path) {
-                    true => redact::masked(
-                        property.path,
-                        property.before.as_ref(),
-                        property.after.as_ref(),
-                    ),
-                    false => property,
-                }),
-        );
+    let mut found = diff::in_meaning(&sent.part_of(before), &sent.part_of(after), Reading::Direct);
+    // The plan may show these values, which are the file's. What Azure gives for them is never shown.
+    found
+        .iter_mut()
+        .filter(|property| catalog::is_withheld(&resource_type, &property.path))
+        .for_each(redact::mask_sides);
     // Azure takes some values and never gives them back, so only the plan knows that they changed.
     let unseen = planned.properties.iter().filter(|property| {
         (catalog::is_write_only(&resource_type, &property.path)

@@ -13,7 +13,7 @@ use crate::diff::{self, Property};
 use crate::id::ResourceId;
 use crate::plan::{Action, Cause, Change, Deploy, Live, Plan, Prediction, Step, Target, Work};
 use crate::report::Event;
-use crate::{catalog, json, redact};
+use crate::{catalog, json};
 
 pub async fn run(push: &Push<'_>, client: &Client, plan: &mut Plan, live: &Live) {
     let total = plan.steps.iter().filter_map(Step::deploy).count();
@@ -305,15 +305,12 @@ fn is_noise(delta: &Property, resource_type: &str, body: Option<&Value>) -> bool
 fn property(delta: &Property, body: Option<&Value>) -> Property {
     let path = delta.path.clone();
     let written = body.and_then(|body| diff::nearest(body, &path));
-    if written.is_some_and(json::holds_secret) {
-        return redact::masked(path, delta.before.as_ref(), delta.after.as_ref());
-    }
     // What-if leaves what it cannot evaluate as the text of the expression.
     // <https://docs.azure.cn/EN-US/azure-resource-manager/templates/deploy-what-if>
     let is_expression = |text: &str| {
         text.starts_with('[')
             && text.ends_with(']')
-            && written.is_none_or(|written| written != text)
+            && written.is_none_or(|written| written != text && written != json::MASK)
     };
     let after = delta.after.clone().map(|after| {
         if after.as_str().is_some_and(is_expression) {

@@ -4,6 +4,7 @@
 //! errors and what-if and returns in live bodies. It may stand where a template puts such a value,
 //! whatever it is now: see `places`. Or it may plainly look like one: see `patterns`.
 
+mod outline;
 mod passwords;
 mod patterns;
 mod places;
@@ -33,7 +34,8 @@ pub struct Redactor {
 impl Redactor {
     /// `secrets` are the values of secure parameters.
     pub fn new(mut secrets: BTreeSet<String>) -> Self {
-        secrets.retain(|secret| secret.len() >= SHORTEST);
+        // A word such as `Enabled`, which a secure object may hold, is everywhere and no secret.
+        secrets.retain(|secret| secret.len() >= SHORTEST && !passwords::is_switch(secret));
         Self {
             secrets,
             places: Places::default(),
@@ -54,6 +56,21 @@ impl Redactor {
         mask_parts(text, parts);
     }
 
+    /// Masks the secrets in an id or a file's path that comes from Azure, where names have no letter case.
+    pub fn name(&self, name: &mut String) {
+        let folded = name.to_ascii_lowercase();
+        let mut parts = Vec::new();
+        for secret in &self.secrets {
+            let secret = secret.to_ascii_lowercase();
+            parts.extend(
+                folded
+                    .match_indices(&secret)
+                    .map(|(at, _)| at..at + secret.len()),
+            );
+        }
+        mask_parts(name, parts);
+    }
+
     /// Masks the message and the notes. A hint is azsync's own text, and a snippet quotes only a key.
     pub fn diagnostic(&self, diagnostic: &mut Diagnostic) {
         self.text(&mut diagnostic.message);
@@ -69,7 +86,7 @@ impl Redactor {
     }
 
     /// Masks both sides of a difference, and its path.
-    pub fn property(&self, property: &mut Property) {
+    fn property(&self, property: &mut Property) {
         let Property {
             path,
             before,
@@ -136,11 +153,9 @@ fn mask_parts(text: &mut String, mut parts: Vec<Range<usize>>) {
     *text = masked;
 }
 
-/// A change of a property that is known to be a secret, showing only which sides it has.
-pub fn masked(path: String, before: Option<&Value>, after: Option<&Value>) -> Property {
-    Property {
-        path,
-        before: before.map(|_| MASK.into()),
-        after: after.map(|_| MASK.into()),
+/// Masks a difference that is known to be a secret, so that it shows only which sides it has.
+pub fn mask_sides(property: &mut Property) {
+    for side in property.before.iter_mut().chain(&mut property.after) {
+        *side = MASK.into();
     }
 }

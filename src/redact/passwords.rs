@@ -6,7 +6,9 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
+
+use super::patterns;
 
 /// No password is longer, in bytes. Looking no further keeps the work on a hostile text linear.
 const LONGEST: usize = 4096;
@@ -46,8 +48,17 @@ pattern! {
 }
 
 pattern! {
-    /// The key of a password, with the separator before it.
-    PASSWORD_KEY = r"(?<before> [;,] \s* | [?&] | \s | ^ ) (?: password | pwd ) (?<sign> \s* = \x20* )"
+    /// What may be the key of a password, with the separator before it.
+    PASSWORD_KEY = r"
+        (?<before> [;,] \s* | [?&] | \s | ^ )
+        (?<key> (?<prefix> [a-z0-9_.-]* ) (?: password | passwd | pwd | secret ) )
+        (?<sign> \s* = \x20* )
+    "
+}
+
+pattern! {
+    /// An operator of a Kusto query, after which `Password=` names a column.
+    QUERY = r"\| \s* (?: extend | project | summarize ) \b"
 }
 
 pattern! {
@@ -62,18 +73,22 @@ pattern! {
     /// A password in quotes or braces, within which the closing sign is doubled, or else a bare one.
     PASSWORD = r#"^ (?:
           " (?: [^"] | "" )* " | ' (?: [^'] | '' )* ' | \{ (?: [^}] | \}\} )* \}
-        | [^;\s=] [^;\s]*
+        | =* [^;\s=] [^;\s]*
     )"#
 }
 
 pattern! {
-    /// A user and a password in a URL. Either may hold an `@`.
-    IN_URL = r#":// [^\s/:?\#;,"']* : (?<password> [^\s/]+ ) @ [a-z0-9\[]"#
+    /// A user and a password in a URL. Either may hold an `@`, and the password a `/`.
+    IN_URL = r#":// [^\s/:?\#;,"'\[]* : (?<password> [^\s/]+ | [^\s"'@]+ ) @ [a-z0-9\[]"#
 }
 
 pattern! {
-    /// A port, and the end of the address.
-    PORT = r#"^ [0-9]{1,5} [?\#,;"']"#
+    /// A host and a port in place of a user and a password. Before a path, the host is taken for one
+    /// only on the web, if its name has a dot, or if a query follows.
+    HOST_AND_PORT = r#"^ (?:
+          [a-z0-9+]* :// [^:]* : [0-9]{1,5} (?: [,;"'] | (?: / [^@]* )? [?;] \w+ = )
+        | (?: https? :// [^:]* | [a-z0-9+]* :// [^:]* \. [^:]* ) : [0-9]{1,5} [/?\#]
+    )"#
 }
 
 /// Whether a whole value is empty, or only stands in for a secret.
@@ -99,27 +114,49 @@ pub fn in_text(text: &str) -> impl Iterator<Item = Range<usize>> {
 
 fn after_keys(text: &str) -> impl Iterator<Item = Range<usize>> {
     let is_connection = LazyLock::new(move || CONNECTION_KEY.is_match(text));
+    let is_query = LazyLock::new(move || QUERY.is_match(text));
     PASSWORD_KEY.captures_iter(text).filter_map(move |found| {
-        let (before, start) = (found.name("before")?, found.name("sign")?.end());
+        let (key, start) = (found.name("key")?, found.name("sign")?.end());
         let rest = ahead(text, start);
-        let is_listed = before.as_str().starts_with([';', ',', '?', '&'])
-            || before.is_empty() && rest.contains(';');
-        // With spaces around it, the key may as well be a word of a sentence or a program.
-        if !(is_listed && &found["sign"] == "=" || *is_connection) {
-            return None;
-        }
         let password = PASSWORD.find(rest)?.as_str();
         let is_empty = password.trim_matches(['"', '\'', '{', '}', '&']).is_empty();
-        (!is_empty && !starts_with_stand_in(rest)).then(|| before.end()..start + password.len())
+        let is_column =
+            || found["before"].starts_with(',') && !rest.starts_with(['"', '\'']) && *is_query;
+        let is_password = names_a_password(&found, password)
+            && (is_assignment(&found, password) && !is_column() || *is_connection)
+            && !is_empty
+            && !starts_with_stand_in(rest);
+        is_password.then(|| key.start()..start + password.len())
     })
+}
+
+/// Whether a key is that of a secret, given its value.
+fn names_a_password(found: &Captures<'_>, value: &str) -> bool {
+    match &found["key"] {
+        // These are a password in a connection string, and a folder in an environment.
+        "PWD" | "OLDPWD" => !value.starts_with('/') || found["before"].starts_with(';'),
+        key => patterns::is_secret_name(key) && (found["prefix"].is_empty() || !is_switch(value)),
+    }
+}
+
+/// Whether a key is given its value as in a list of settings, an environment or a command line.
+/// Elsewhere it may as well be a word of a sentence or a program.
+fn is_assignment(found: &Captures<'_>, value: &str) -> bool {
+    let (before, key) = (&found["before"], &found["key"]);
+    let stands_alone = before.is_empty() || before.starts_with(';');
+    let is_listed = before.starts_with([',', '?', '&']);
+    let is_option_or_variable = key.starts_with('-') || key.contains('_');
+    let may_compare = value.starts_with('=');
+    &found["sign"] == "=" && (stands_alone || (is_listed || is_option_or_variable) && !may_compare)
 }
 
 fn in_urls(text: &str) -> impl Iterator<Item = Range<usize>> {
     IN_URL.captures_iter(text).filter_map(|found| {
-        let password = found.name("password")?;
-        let is_other =
-            PORT.is_match(password.as_str()) || starts_with_stand_in(ahead(text, password.start()));
-        (!is_other).then_some(found.get(0)?.start() + "://".len()..password.end())
+        let (start, password) = (found.get(0)?.start(), found.name("password")?);
+        let scheme = text[..start].trim_end_matches(|last: char| last.is_ascii_alphanumeric());
+        let is_other = HOST_AND_PORT.is_match(&text[scheme.len()..password.end()])
+            || starts_with_stand_in(ahead(text, password.start()));
+        (!is_other).then_some(start + "://".len()..password.end())
     })
 }
 
@@ -133,7 +170,7 @@ fn starts_with_stand_in(text: &str) -> bool {
     let unquoted = text.trim_start_matches(['\\', '"', '\'']);
     let is_whole = |found: regex::Match<'_>| {
         let next = unquoted[found.end()..].chars().next();
-        next.is_none_or(|next| next.is_whitespace() || ";&@,\\\"'".contains(next))
+        next.is_none_or(|next| next.is_whitespace() || ";&@,/\\\"'".contains(next))
     };
     END_OF_LITERAL.is_match(text) || STAND_IN.find(unquoted).is_some_and(is_whole)
 }

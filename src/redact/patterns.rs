@@ -25,15 +25,24 @@ static KEY: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// How the name of a secret ends, in any letter case and whatever separates its words.
-const SECRET_ENDINGS: [&str; 7] = [
+const SECRET_ENDINGS: [&str; 8] = [
     "password",
     "passwd",
     "passphrase",
     "clientsecret",
+    "securevalue",
     "sharedkey",
     "authorizationkey",
     "storageaccountkey",
 ];
+
+/// A name in which the word before "password" says that the value is only about one:
+/// `forgotPassword`, `ROTATE_PASSWORD`, `secretNameForPassword`.
+static ABOUT_A_PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
+    const WORDS: &str = "Change|Enforce|For|Forgot|Minimum|Rotate";
+    let word = format!("(?:^|[^A-Za-z])(?i:{WORDS})|[a-z](?:{WORDS})");
+    Regex::new(&format!(r"(?:{word})[ _.-]?(?i:password)\W*$")).expect("the pattern is valid")
+});
 
 /// The path and text of each secret in a value.
 pub fn find(value: &Value) -> Vec<(String, &str)> {
@@ -50,10 +59,15 @@ pub fn is_in(path: &str, value: &Value) -> bool {
     !find(&json!({name: value})).is_empty()
 }
 
-/// The path of the object whose member `value` is at `path`.
+/// The path of the setting or parameter whose value is at `path`.
 pub fn without_value(path: &str) -> Option<&str> {
     let (around, key) = path.rsplit_once('.')?;
-    key.eq_ignore_ascii_case("value").then_some(around)
+    is_value(key).then_some(around)
+}
+
+/// Whether a member holds the value of the setting or parameter that it belongs to.
+fn is_value(key: &str) -> bool {
+    key.eq_ignore_ascii_case("value") || key.eq_ignore_ascii_case("defaultValue")
 }
 
 /// The parts of a message that are secrets. The pattern of a key matches only its start, and it is
@@ -79,7 +93,8 @@ pub fn is_secret_name(name: &str) -> bool {
     let ends_with = |ending: &str| backwards().take(ending.len()).eq(ending.bytes().rev());
     // These two variables hold a folder.
     let is_folder = || matches!(name.trim_end_matches(']'), "PWD" | "OLDPWD");
-    SECRET_ENDINGS.into_iter().any(ends_with) || ends_with("pwd") && !is_folder()
+    SECRET_ENDINGS.into_iter().any(ends_with) && !ABOUT_A_PASSWORD.is_match(name)
+        || ends_with("pwd") && !is_folder()
 }
 
 /// The name of a setting: an object with a `name` or `key`, and a `value`.
@@ -110,7 +125,7 @@ fn walk<'a>(
         Value::Object(members) => {
             for (key, member) in members {
                 // A `value` goes by the name beside it or, as a parameter's does, by the key around it.
-                let name = if key.eq_ignore_ascii_case("value") {
+                let name = if is_value(key) {
                     let own = setting_name(members).filter(|own| is_secret_name(own));
                     own.unwrap_or(name)
                 } else {
@@ -136,6 +151,17 @@ fn is_secret(name: &str, text: &str) -> bool {
     let may_hold_one = || text.contains(['=', '@']) || text.contains("-----");
     is_secret_name(name) && !passwords::is_stand_in(text) && !passwords::is_switch(text)
         || may_hold_one() && in_message(text).next().is_some()
+        || embedded_json(text).is_some_and(|inner| !find(&inner).is_empty())
+}
+
+/// The JSON that a text is. In a template, a text that starts with a bracket has a second one.
+fn embedded_json(text: &str) -> Option<Value> {
+    let text = text.trim_start();
+    if !text.starts_with(['{', '[']) || !text.contains('"') {
+        return None;
+    }
+    let parse = |text| serde_json::from_str(text).ok();
+    parse(text).or_else(|| parse(text.strip_prefix('[')?))
 }
 
 fn spell(path: &[Step<'_>]) -> String {

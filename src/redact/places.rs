@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::{Value, json};
 
+use super::outline::{self, mask};
 use super::{passwords, patterns};
 use crate::diff::{self, Property};
-use crate::id::ResourceId;
+use crate::id::{ResourceId, Scope};
 use crate::json::MASK;
 use crate::template::Resource;
 use crate::{catalog, json};
@@ -19,69 +20,76 @@ const SETTING_LISTS: [&str; 4] = ["appsettings", "env", "environmentvariables", 
 #[derive(Clone, Default)]
 pub struct Places {
     /// By the identity of a resource or, if that is unknown, by its type. Both are in lower case.
-    declared: BTreeMap<String, Declared>,
+    declared: BTreeMap<String, Vec<Declared>>,
 }
 
+/// One declaration of a resource.
 #[derive(Clone, Default)]
 struct Declared {
-    /// Bodies with a mask in each secret place.
-    outlines: Vec<Value>,
-    /// The name and the value of each setting in the bodies, masked likewise.
+    /// Where the resource lands, if that is known and its id is not.
+    scope: Option<Scope>,
+    /// The body with a mask in each secret place, if it has any.
+    outline: Option<Value>,
+    /// The name and the value of each setting in the body, masked likewise.
     settings: Vec<(String, Value)>,
+    /// The names of the items in its lists, in lower case.
+    names: HashSet<String>,
 }
 
 impl Places {
-    /// Notes the secret places of a resource, and the settings in it that are no secrets.
+    /// Notes the secret places of a resource, and the items in it that are no secrets.
     pub fn add(&mut self, resource: &Resource) {
-        let mut outline = resource
-            .secret_outline
-            .as_ref()
-            .unwrap_or(&resource.body)
-            .clone();
-        let mut settings = Vec::new();
-        gather_settings(&mut outline, &mut settings);
-        let has_secret = json::holds_secret(&outline);
-        if !has_secret && settings.is_empty() {
-            return;
-        }
-        let mut note = |key, outline: Value| {
-            let declared: &mut Declared = self.declared.entry(key).or_default();
-            declared.outlines.extend(has_secret.then_some(outline));
-            declared.settings.extend(settings.iter().cloned());
-        };
+        let outline = resource.secret_outline.as_ref().unwrap_or(&resource.body);
         let Some(id) = &resource.id else {
+            let declared = Declared {
+                scope: resource.scope.clone(),
+                ..Declared::of(outline.clone())
+            };
             let resource_type = resource.resource_type.as_deref().map(str::to_lowercase);
-            return resource_type.map_or((), |key| note(key, outline));
+            return resource_type.map_or((), |key| self.note(key, declared));
         };
         // A child shows both on its own and in its parent's list, wherever it was declared.
-        for (child, item) in catalog::inline_children(id, &outline) {
-            note(key(&child), item.clone());
+        for (child, item) in catalog::inline_children(id, outline) {
+            self.note(key(&child), Declared::of(item.clone()));
         }
         if let Some((list, parent)) = catalog::inline_list_of(&id.resource_type()).zip(id.parent())
         {
             let item = json!({ "name": id.name(), "properties": outline["properties"] });
-            note(
-                key(&parent),
-                json!({ "properties": { list.property: [item] } }),
-            );
+            let in_parent = json!({ "properties": { list.property: [item] } });
+            self.note(key(&parent), Declared::of(in_parent));
         }
-        note(key(id), outline);
+        self.note(key(id), Declared::of(outline.clone()));
+    }
+
+    /// Notes where the body of a pulled file has settings that are named like secrets. A path that
+    /// goes by position does not show those names.
+    pub fn add_pulled(&mut self, id: &ResourceId, body: &Value) {
+        let declared = Declared::of(body.clone());
+        if declared.outline.is_some() {
+            self.note(key(id), declared);
+        }
+    }
+
+    pub fn extend(&mut self, other: &Self) {
+        for (key, declared) in &other.declared {
+            let own = self.declared.entry(key.clone()).or_default();
+            own.extend(declared.iter().cloned());
+        }
     }
 
     /// Whether any place in a resource is known to be secret.
     pub fn has_any(&self, id: &ResourceId) -> bool {
         let declared = self.of(id.as_str());
-        declared.iter().any(|one| !one.outlines.is_empty())
+        declared.iter().any(|one| one.outline.is_some())
     }
 
     /// The path and the value of each secret place in which a body of this resource has a text.
     pub fn find(&self, id: &ResourceId, body: &Value) -> Vec<(String, Value)> {
         let mut masked = body.clone();
-        for declared in self.of(id.as_str()) {
-            declared.mask("", &mut masked);
-        }
+        mask_places(&self.of(id.as_str()), "", &mut masked);
         let differing = diff::properties(body, &masked).into_iter();
         differing
+            .filter(|property| !identifies_a_grant(id, &property.path))
             .filter_map(|property| Some((property.path, property.before.filter(holds_text)?)))
             .collect()
     }
@@ -106,10 +114,15 @@ impl Places {
                 if may_be_password {
                     mask(side);
                 }
-                declared
-                    .iter()
-                    .for_each(|one| one.mask(&property.path, side));
+                mask_places(&declared, &property.path, side);
             }
+        }
+    }
+
+    fn note(&mut self, key: String, declared: Declared) {
+        if declared.outline.is_some() || !declared.settings.is_empty() || !declared.names.is_empty()
+        {
+            self.declared.entry(key).or_default().push(declared);
         }
     }
 
@@ -118,21 +131,58 @@ impl Places {
         if self.declared.is_empty() {
             return Vec::new();
         }
-        let keys = match resource.parse::<ResourceId>() {
-            Ok(id) => vec![key(&id), id.resource_type().to_lowercase()],
-            Err(_) => vec![resource.to_lowercase()],
+        let under = |key: &str| self.declared.get(key).into_iter().flatten();
+        let Ok(id) = resource.parse::<ResourceId>() else {
+            return under(&resource.to_lowercase()).collect();
         };
-        keys.iter()
-            .filter_map(|key| self.declared.get(key))
-            .collect()
+        let may_be_it = |one: &&Declared| one.scope.as_ref().is_none_or(|own| *own == id.scope());
+        let unnamed = under(&id.resource_type().to_lowercase()).filter(may_be_it);
+        under(&key(&id)).chain(unnamed).collect()
     }
 }
 
 impl Declared {
-    fn mask(&self, path: &str, value: &mut Value) {
-        for outline in &self.outlines {
-            mask_like(outline, path, value);
+    fn of(mut outline: Value) -> Self {
+        let mut declared = Self::default();
+        declared.gather(&mut outline);
+        declared.outline = Some(outline).filter(json::holds_secret);
+        declared
+    }
+
+    /// Collects the items and settings in an outline, and masks the settings that are named like secrets.
+    fn gather(&mut self, outline: &mut Value) {
+        if let Some(name) = outline
+            .as_object()
+            .and_then(patterns::setting_name)
+            .map(str::to_owned)
+            && let Some(value) = json::get_mut(outline, &["value"])
+        {
+            let is_switch = value.is_boolean() || value.as_str().is_some_and(passwords::is_switch);
+            if patterns::is_secret_name(&name) && !is_switch {
+                *value = MASK.into();
+            }
+            self.settings.push((name, value.clone()));
         }
+        match outline {
+            Value::Array(items) => {
+                let names = items.iter().filter_map(outline::name_of);
+                self.names.extend(names.map(str::to_lowercase));
+                items.iter_mut().for_each(|item| self.gather(item));
+            }
+            Value::Object(members) => members.values_mut().for_each(|part| self.gather(part)),
+            _ => {}
+        }
+    }
+}
+
+/// Masks the parts of `value`, which stands at `path` in its body, that any declaration calls secret.
+fn mask_places(declared: &[&Declared], path: &str, value: &mut Value) {
+    let is_declared = |name: &str| {
+        let name = name.to_lowercase();
+        declared.iter().any(|one| one.names.contains(&name))
+    };
+    for outline in declared.iter().filter_map(|one| one.outline.as_ref()) {
+        outline::mask_like(outline, path, value, &is_declared);
     }
 }
 
@@ -140,26 +190,12 @@ fn key(id: &ResourceId) -> String {
     catalog::identity(id).key().to_owned()
 }
 
-/// Collects the settings in an outline, and masks those that are named like secrets.
-fn gather_settings(outline: &mut Value, settings: &mut Vec<(String, Value)>) {
-    if let Some(name) = outline
-        .as_object()
-        .and_then(patterns::setting_name)
-        .map(str::to_owned)
-        && let Some(value) = json::get_mut(outline, &["value"])
-    {
-        let is_switch = value.is_boolean() || value.as_str().is_some_and(passwords::is_switch);
-        if patterns::is_secret_name(&name) && !is_switch {
-            *value = MASK.into();
-        }
-        settings.push((name, value.clone()));
-    }
-    let gather = |part| gather_settings(part, settings);
-    match outline {
-        Value::Array(items) => items.iter_mut().for_each(gather),
-        Value::Object(members) => members.values_mut().for_each(gather),
-        _ => {}
-    }
+/// A grant's name and principal give access to nobody who learns them, and who has access is what
+/// the tree is there to show.
+fn identifies_a_grant(id: &ResourceId, path: &str) -> bool {
+    let is_at = |known: &&str| known.eq_ignore_ascii_case(path);
+    (id.is_type(catalog::ROLE_ASSIGNMENT) || id.is_type(catalog::ELIGIBILITY_REQUEST))
+        && ["name", "properties.principalId"].iter().any(is_at)
 }
 
 /// The declared values of the settings that no template calls secret.
@@ -182,7 +218,8 @@ fn plain_values<'d>(declared: &[&'d Declared]) -> HashSet<&'d Value> {
 /// whether one of its two names is a secret's.
 fn renamed_items(properties: &[Property]) -> HashMap<String, bool> {
     let renamed = |property: &Property| {
-        let item = property.path.strip_suffix(".name")?;
+        let without = |member| property.path.strip_suffix(member);
+        let item = without(".name").or_else(|| without(".key"))?;
         let sides = property.before.iter().chain(&property.after);
         let has_secret_name = sides
             .filter_map(Value::as_str)
@@ -197,71 +234,6 @@ fn list_of(item: &str) -> Option<&str> {
     let (list, position) = item.strip_suffix(']')?.rsplit_once('[')?;
     position.parse::<usize>().ok()?;
     list.rsplit('.').next()
-}
-
-/// Masks the parts of `value`, which stands at `path` below `outline`, that are masked there.
-fn mask_like(outline: &Value, path: &str, value: &mut Value) {
-    let path = path.strip_prefix('.').unwrap_or(path);
-    match outline {
-        _ if outline == MASK => mask(value),
-        Value::Object(members) => {
-            for (key, member) in members {
-                if let Some(rest) = after_key(path, key) {
-                    mask_like(member, rest, value);
-                } else if let Some(part) = json::get_mut(value, &[key]).filter(|_| path.is_empty())
-                {
-                    mask_like(member, "", part);
-                }
-            }
-        }
-        Value::Array(items) => {
-            for item in items.iter().filter(|item| json::holds_secret(item)) {
-                if let Some(rest) = after_item(path, item, items) {
-                    if !rest.is_empty() || may_be_the_same(item, value) {
-                        mask_like(item, rest, value);
-                    }
-                } else if let Some(parts) = value.as_array_mut().filter(|_| path.is_empty()) {
-                    let same = parts.iter_mut().filter(|part| may_be_the_same(item, part));
-                    same.for_each(|part| mask_like(item, "", part));
-                }
-            }
-        }
-        _ => {}
-    }
-}
-
-fn mask(value: &mut Value) {
-    if !value.is_null() && value != "" && !json::is_unknown(value) {
-        *value = MASK.into();
-    }
-}
-
-/// The rest of a path that starts with this key, which may itself hold dots.
-fn after_key<'p>(path: &'p str, key: &str) -> Option<&'p str> {
-    let (start, rest) = path.split_at_checked(key.len())?;
-    let is_whole = rest.is_empty() || rest.starts_with(['.', '[']);
-    (is_whole && !key.is_empty() && start.eq_ignore_ascii_case(key)).then_some(rest)
-}
-
-/// The rest of a path that may start with this item of a list. Only the name of another item rules
-/// it out: Azure's order need not be the template's, and some lists are keyed by another member.
-fn after_item<'p>(path: &'p str, item: &Value, list: &[Value]) -> Option<&'p str> {
-    let (selector, rest) = match path.strip_prefix("['") {
-        Some(quoted) => quoted.split_once("']")?,
-        None => path.strip_prefix('[')?.split_once(']')?,
-    };
-    let is_position = !path.starts_with("['") && selector.parse::<usize>().is_ok();
-    let is_named = |item| name_of(item).is_some_and(|name| name.eq_ignore_ascii_case(selector));
-    (is_position || is_named(item) || !list.iter().any(is_named)).then_some(rest)
-}
-
-fn may_be_the_same(item: &Value, other: &Value) -> bool {
-    let names = name_of(item).zip(name_of(other));
-    names.is_none_or(|(one, other)| one.eq_ignore_ascii_case(other))
-}
-
-fn name_of(item: &Value) -> Option<&str> {
-    json::get_str(item, &["name"]).filter(|name| *name != MASK)
 }
 
 fn holds_text(value: &Value) -> bool {

@@ -2,18 +2,25 @@
 
 use std::fmt;
 
-use super::{Body, Report};
+use super::{Body, CommandName, FileChange, FileChangeKind, Report};
 use crate::id::ResourceId;
-use crate::model::Model;
+use crate::model::{Model, WrittenSecrets};
+use crate::path::RepoPath;
 use crate::redact::Redactor;
 
 impl Report {
-    /// Notes where the tree's templates put secrets, if any file of a pull or drift check shows a value.
-    pub fn with_secret_places_of(mut self, model: &Model<'_>) -> Self {
-        if let Body::Files { files } = &self.body
-            && files.iter().any(|file| !file.properties.is_empty())
-        {
-            self.secret_places = model.written_secrets().places.clone();
+    /// Adds to what [`Self::redacted`] masks.
+    pub fn note_secrets(&mut self, secrets: &WrittenSecrets) {
+        self.secrets.extend(secrets.values.iter().cloned());
+        self.secret_places.extend(&secrets.places);
+    }
+
+    /// Notes the secrets of the tree's templates, if a pull or drift check has found a difference.
+    pub fn with_secrets_of(mut self, model: &Model<'_>) -> Self {
+        let is_from_azure =
+            |file: &FileChange| !file.properties.is_empty() || file.change == FileChangeKind::Add;
+        if matches!(&self.body, Body::Files { files } if files.iter().any(is_from_azure)) {
+            self.note_secrets(model.written_secrets());
         }
         self
     }
@@ -27,16 +34,26 @@ impl Report {
         }
         match &mut self.body {
             Body::Push { steps, .. } => {
-                for change in steps.iter_mut().flat_map(|step| &mut step.changes) {
-                    redactor.properties(&change.resource, &mut change.properties);
-                    redactor.text(&mut change.resource);
-                    change.note.iter_mut().for_each(|note| redactor.text(note));
+                for step in steps {
+                    for change in &mut step.changes {
+                        redactor.properties(&change.resource, &mut change.properties);
+                        change.note.iter_mut().for_each(|note| redactor.text(note));
+                        // An id that the files spell out comes from no secret. To mask a part of
+                        // it would only tell what the secret is.
+                        let is_it = |id: &ResourceId| id.as_str() == change.resource;
+                        if !step.resources.iter().any(is_it) {
+                            redactor.name(&mut change.resource);
+                        }
+                    }
                 }
             }
             Body::Files { files } => {
                 for file in files {
                     let resource = file.resource.as_ref().map_or("", ResourceId::as_str);
                     redactor.properties(resource, &mut file.properties);
+                    if self.command == CommandName::Drift && file.change == FileChangeKind::Add {
+                        mask_names(&redactor, file);
+                    }
                 }
             }
             Body::Doctor { checks } => {
@@ -51,6 +68,17 @@ impl Report {
         }
         self
     }
+}
+
+/// Masks the id of what only Azure has, and the path that its file would get.
+fn mask_names(redactor: &Redactor, file: &mut FileChange) {
+    let masked = |name: &str| {
+        let mut name = name.to_owned();
+        redactor.name(&mut name);
+        name
+    };
+    file.resource = (file.resource.take()).and_then(|id| masked(id.as_str()).parse().ok());
+    file.path = RepoPath::new(&masked(file.path.as_str())).unwrap_or_default();
 }
 
 /// Leaves out the secrets, and the parts that may quote them until the report is redacted.

@@ -52,6 +52,54 @@ fn a_new_order_shows_unless_it_means_nothing() {
 }
 
 #[test]
+fn for_a_template_plain_values_have_an_order_only_where_it_means_something() {
+    let in_template = |list, before, after| views(list, before, after)[2].clone();
+    let swapped = |list| in_template(list, json!(["a", "b"]), json!(["b", "a"]));
+    assert_eq!(swapped("notScopes"), "");
+    assert_eq!(swapped("dnsServers"), "dnsServers[0] dnsServers[1]");
+
+    let keys = |keys: Value| json!({"keys": keys});
+    let permitted = |before, after| in_template("permissions", keys(before), keys(after));
+    assert_eq!(
+        permitted(json!(["get", "list"]), json!(["List", "Get"])),
+        ""
+    );
+    assert_eq!(
+        permitted(json!([json::unknown(), "a"]), json!(["a", "b"])),
+        ""
+    );
+    assert_eq!(
+        permitted(json!(["a", "b"]), json!(["c", "a"])),
+        "permissions.keys[1]"
+    );
+    assert_eq!(
+        permitted(json!(["a", "a"]), json!(["b", "a"])),
+        "permissions.keys[1]"
+    );
+    assert_eq!(
+        permitted(json!(["a"]), json!(["b", "a"])),
+        "permissions.keys"
+    );
+
+    let rules = json!([{"value": "10.0.0.1"}, {"id": "/subscriptions/S"}]);
+    let live = json!([{"id": "/subscriptions/s"}, {"value": "10.0.0.1", "action": "Allow"}]);
+    assert_eq!(in_template("ipRules", rules, live), "");
+}
+
+#[test]
+fn items_about_different_things_are_not_compared_pair_by_pair() {
+    let members = |folder: &str| {
+        let member = |n| json!({"policyDefinitionId": format!("/providers/{folder}{n}"), "policyDefinitionReferenceId": "k"});
+        Vec::from_iter((0..100).map(member))
+    };
+    let (old, new, comparisons) = (members("a"), members("b"), std::cell::Cell::new(0));
+    let are_alike = |_: &Value, _: &Value| comparisons.replace(comparisons.get() + 1) < 0;
+    let place = Place::at("properties.policyDefinitions");
+    let matched = crate::diff::lists::by_key(Mode::Declared, place, (&old, &new), &are_alike);
+    assert_eq!((matched.unwrap().pairs.len(), comparisons.get()), (100, 0));
+}
+
+#[test]
 fn a_new_order_shows_beside_an_added_item() {
     let (before, after) = (named(&["a", "b"]), named(&["b", "c", "a"]));
     let found = properties(&with("steps", before), &with("steps", after));

@@ -34,21 +34,29 @@ impl Reconciler<'_> {
         let before: Option<Value> =
             replaced.and_then(|file| Some(self.model.document(&file.path).ok()?.value));
         if let Some(objection) = secrets::objection(self.model, object, &after, before.as_ref()) {
-            // The old file is all that the tree has of this object, so it stays.
-            if let Some(old) = self.draft.replaceable.get_mut(&place)
-                && old.file.id.as_ref() == Some(&object.id)
-            {
-                old.is_removed = false;
+            self.problems.warn(objection);
+            // A report names the object all the same. The warning tells why a pull will not help.
+            if !self.rules.is_report() {
+                return self.keep_old_file(&place, object);
             }
-            return self.problems.warn(objection);
         }
         let Some(replaced) = replaced else {
             return self.draft.add(place, &object.id);
         };
         self.draft.replaceable.remove(&place);
-        let properties = compare::differences(object, &before.unwrap_or_default(), &after);
+        let before = before.unwrap_or_default();
+        let properties = compare::differences(object, &before, &after);
         self.draft
-            .rewrite(&replaced.path, place, &object.id, properties);
+            .rewrite(&replaced.path, place, &object.id, &before, properties);
+    }
+
+    /// The old file at `place` is all that the tree has of an object that gets no new one, so it stays.
+    fn keep_old_file(&mut self, place: &RepoPath, object: &Object) {
+        if let Some(old) = self.draft.replaceable.get_mut(place)
+            && old.file.id.as_ref() == Some(&object.id)
+        {
+            old.is_removed = false;
+        }
     }
 
     /// The warning for an object whose file, or whose scope's file, a person has removed and not yet pushed.

@@ -2,11 +2,15 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use serde_json::Value;
+
 use super::Edit;
 use crate::diff::Property;
 use crate::id::ResourceId;
+use crate::model;
 use crate::path::RepoPath;
 use crate::pull::files::ResourceFile;
+use crate::redact::Places;
 use crate::report::{FileChange, FileChangeKind};
 
 /// The edits of a reconciliation that is under way.
@@ -38,11 +42,13 @@ impl Draft<'_> {
     }
 
     /// Gives a file its resource's live content, at the same path or at another.
+    /// `before` is the content that it had.
     pub fn rewrite(
         &mut self,
         from: &RepoPath,
         to: RepoPath,
         resource: &ResourceId,
+        before: &Value,
         properties: Vec<Property>,
     ) {
         let mut change = FileChange::new(to, FileChangeKind::Modify, Some(resource.clone()));
@@ -51,7 +57,10 @@ impl Draft<'_> {
             change.change = FileChangeKind::Move;
             change.from = Some(from.clone());
         }
-        self.push(change, true);
+        let places = &mut self.push(change, true).secret_places;
+        if let Some(body) = model::main_resource(before) {
+            places.add_pulled(resource, body);
+        }
     }
 
     /// Moves a file as it is.
@@ -73,10 +82,15 @@ impl Draft<'_> {
         self.edits
     }
 
-    fn push(&mut self, change: FileChange, is_written: bool) {
+    fn push(&mut self, change: FileChange, is_written: bool) -> &mut Edit {
         if change.change != FileChangeKind::Delete {
             self.taken.insert(change.path.clone());
         }
-        self.edits.push(Edit { change, is_written });
+        self.edits.push(Edit {
+            change,
+            is_written,
+            secret_places: Places::default(),
+        });
+        self.edits.last_mut().expect("an edit was just added")
     }
 }

@@ -28,6 +28,7 @@ use crate::id::ResourceId;
 use crate::model::layout::Layout;
 use crate::model::{Model, Origin};
 use crate::path::RepoPath;
+use crate::redact::Places;
 use crate::report::FileChange;
 
 /// One change to the working tree.
@@ -35,6 +36,8 @@ pub struct Edit {
     pub change: FileChange,
     /// Whether the file gets its resource's live content, and does not only move.
     pub is_written: bool,
+    /// Where the file had settings that are named like secrets.
+    pub secret_places: Places,
 }
 
 /// People's changes that Azure has not seen yet, which a pull must not undo.

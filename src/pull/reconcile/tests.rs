@@ -127,7 +127,10 @@ impl Azure {
         let edits = edits(&model, &layout, &matched, &live, rules, &mut problems);
 
         let mut files = files.clone();
-        for Edit { change, is_written } in &edits {
+        for Edit {
+            change, is_written, ..
+        } in &edits
+        {
             let mut content = files.remove(change.from.as_ref().unwrap_or(&change.path).as_str());
             if *is_written {
                 content = live.bytes(&live.objects[change.resource.as_ref().unwrap()]);

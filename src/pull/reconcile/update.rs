@@ -58,7 +58,8 @@ impl Reconciler<'_> {
             place = path.clone();
         }
         if !properties.is_empty() {
-            self.draft.rewrite(path, place, &object.id, properties);
+            self.draft
+                .rewrite(path, place, &object.id, &before, properties);
         } else if place != *path {
             self.draft.move_file(path, place, Some(object.id.clone()));
         }

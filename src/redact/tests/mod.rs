@@ -11,11 +11,12 @@ fn redactor(secrets: &[&str]) -> Redactor {
 
 #[test]
 fn a_message_loses_its_secrets_and_nothing_else() {
-    let redactor = redactor(&["made-up", "up-too", "secret", "abc"]);
+    let redactor = redactor(&["made-up", "up-too", "secret", "abc", "Enabled"]);
     for (message, expected) in [
         ("no `made-up` here", "no `(secret)` here"),
         ("made-up-too, abc", "(secret), abc"),
         ("it is (secret)", "it is (secret)"),
+        ("it is Enabled", "it is Enabled"),
         (
             "'Name=x;AccountKey=bm90LWEta2V5Cg==' is wrong",
             "'Name=x;(secret)' is wrong",
@@ -57,6 +58,11 @@ fn a_difference_shows_no_secret_on_either_side() {
             "parameters.password.value",
             json!(["a", ""]),
             json!([MASK, ""]),
+        ),
+        (
+            "parameters.sqlPassword.defaultValue",
+            json!(["a", "b"]),
+            json!([MASK, MASK]),
         ),
         (
             "properties.logins",

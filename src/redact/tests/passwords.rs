@@ -2,7 +2,7 @@
 
 use super::*;
 
-const PASSWORDS: [&str; 12] = [
+const PASSWORDS: [&str; 15] = [
     "$tr0ng-x9",
     "@dmin-x9",
     "<a-x9",
@@ -15,6 +15,9 @@ const PASSWORDS: [&str; 12] = [
     "a@b-x9",
     "+ä-x9",
     "@dmin(1)x9",
+    "a/b-x9",
+    "12345#x9",
+    "12/x9",
 ];
 
 const STAND_INS: [&str; 18] = [
@@ -39,13 +42,22 @@ const STAND_INS: [&str; 18] = [
 ];
 
 /// The forms in which a body holds a password, which is `X` in them.
-fn forms() -> [Value; 13] {
+fn forms() -> [Value; 22] {
     [
         json!({ "adminPassword": "X" }),
         json!({ "DB_PASSWORD": "X" }),
         json!({ "sqlPassword": { "value": "X" } }),
         json!({ "env": [{ "name": "DB_PASSWORD", "value": "X" }] }),
         json!([{ "Value": "X", "Name": "mysql-pwd" }]),
+        json!({ "sqlPassword": { "type": "String", "defaultValue": "X" } }),
+        json!([{ "name": "TOKEN", "secureValue": "X" }]),
+        json!(r#"{ "user": "ops", "password" : "X" }"#),
+        json!(r#"[[{"name": "DB_PASSWORD", "value": "X"}]"#),
+        json!("Password=X"),
+        json!("DB_PASSWORD=X"),
+        json!("mysql -u ops --password=X"),
+        json!("Endpoint=e;ClientSecret=X;"),
+        json!("cache.example:6380,password=X,ssl=True"),
         json!("Server=db;User ID=ops;Password=X;"),
         json!("Server=db; User ID=ops; Password = X"),
         json!("Server=db;Password=\"X\";"),
@@ -72,12 +84,26 @@ fn a_password_is_found_whatever_it_starts_with() {
 }
 
 #[test]
+fn a_password_that_looks_like_a_program_is_found_where_no_program_is() {
+    for text in [
+        "Password==x9",
+        "Server=db;Password==x9;",
+        "a:1,password=f(x9)",
+        "UID=a;PWD=/x9",
+    ] {
+        assert_eq!(find(&json!(text)).len(), 1, "{text}");
+    }
+    assert_eq!(find(&json!({ "exchangePassword": "14" })).len(), 1);
+}
+
+#[test]
 fn what_stands_in_for_a_password_is_none() {
     for form in forms() {
         for stand_in in STAND_INS {
             let body = filled(&form, stand_in);
             // Without a value, the key takes the next word for one.
-            if body != "host=db user=ops password= sslmode=require" {
+            let runs_on = ["password= sslmode", "password=,ssl"];
+            if !runs_on.iter().any(|text| body.to_string().contains(text)) {
                 assert_eq!(find(&body), [], "{body}");
             }
         }
@@ -96,6 +122,19 @@ fn what_builds_or_mentions_a_password_is_none() {
         json!(
             "Logs | where User == 'a' and Password == 'b' | extend A = 1, Password = tostring(b)"
         ),
+        json!("Logs | extend a=1, Password=tostring(x.p) | project User, Pwd=split(x, ':')[1]"),
+        json!("Logs | where db_password=='a' or Password=='b'"),
+        json!([
+            "PWD=/app",
+            "--ask-password=true",
+            "ROTATE_PASSWORD=quarterly"
+        ]),
+        json!([
+            "https://api:8443/users/me@a.example",
+            "amqp://a.example:5671/me@a"
+        ]),
+        json!({ "PromptUserToChangePassword": { "value": "14" }, "secretNameForPassword": "vm" }),
+        json!({ "forgotPassword": "Forgot your password?", "RotatePassword": "quarterly" }),
         json!("Audits machines on which password = empty"),
         json!("https://x.example:443?mail=a@b.example"),
         json!("The file starts with -----BEGIN PRIVATE KEY----- and is in PEM form"),
@@ -150,8 +189,11 @@ fn real_files_hold_only_the_secrets_that_they_are_known_to() {
         files += 1;
         let name = path.strip_prefix(&data).unwrap().display();
         let secrets = find(&document.value).into_iter();
-        found.extend(secrets.map(|(at, text)| format!("{name}: {at}: {text:.300}")));
+        found.extend(secrets.map(|(at, _)| format!("{name}: {at}")));
     }
     assert!(files > 400, "{files}");
-    assert_eq!(found, [""; 0], "{files} {found:#?}");
+    // Microsoft's sample gives its script a made-up password in clear.
+    let sample = "real/docs-samples/deployment-script/deploymentscript-basic-cli.json: \
+        resources[0].properties.environmentVariables[1].secureValue";
+    assert_eq!(found, [sample], "{files} {found:#?}");
 }

@@ -83,7 +83,11 @@ fn only_the_secret_place_is_masked() {
         ),
         (
             json!(["properties.env[1]", item("OTHER", "live")]),
-            item("OTHER", "live"),
+            item("OTHER", MASK),
+        ),
+        (
+            json!(["properties.env[1]", item("LEVEL", "live")]),
+            item("LEVEL", "live"),
         ),
         (
             json!([
@@ -173,10 +177,12 @@ fn a_childs_secret_is_masked_on_its_own_and_in_its_parent() {
 }
 
 #[test]
-fn a_resource_of_unknown_name_may_be_any_of_its_type() {
+fn a_resource_of_unknown_name_may_be_any_of_its_type_in_its_scope() {
     let places = places("A.B/c", "[newGuid()]", json!({ "seed": SECRET }));
     let rows = json!([["properties.seed", "live"]]);
     assert_eq!(shown(places.clone(), "A.B/c/any", &rows)[0], MASK);
+    let elsewhere = "/subscriptions/s/resourceGroups/h/providers/A.B/c/any";
+    assert!(!places.has_any(&elsewhere.parse().unwrap()));
     assert_eq!(shown(places, "A.B/d/any", &rows)[0], "live");
 }
 
@@ -192,4 +198,13 @@ fn a_body_has_a_secret_only_where_it_has_a_text_of_its_own() {
         let body = json!({ "properties": { "seed": seed, "other": "a" } });
         assert_eq!(app().find(&id, &body).len(), count, "{body}");
     }
+}
+
+#[test]
+fn a_setting_that_a_later_version_declares_as_plain_is_shown() {
+    let added = json!({ "name": "NEW", "value": "plain" });
+    let mut both = app();
+    both.extend(&places("A.B/c", "app", json!({ "env": [added] })));
+    let rows = json!([["properties.env[NEW]", added]]);
+    assert_eq!(shown(both, "A.B/c/app", &rows)[0], added);
 }

@@ -116,3 +116,58 @@ fn a_pull_withholds_a_password_of_any_shape_and_no_report_shows_it() {
         assert_hidden(&repo, &["drift"], 0);
     }
 }
+
+#[test]
+fn what_a_pull_withholds_is_drift_all_the_same() {
+    let repo = Repo::pulled_in_full();
+    let mut table = route_table("new");
+    table["properties"] = json!({ "password": SECRET });
+    repo.put_resource(live(SPARE_ID, table));
+    let run = repo.azsync(&["drift", "--detailed-exitcode"]).exits(2);
+    let file = &run.report["files"][0];
+    assert_eq!(
+        [&file["change"], &file["resource"]],
+        ["add", &table_id("new")]
+    );
+    assert_hidden(&repo, &["drift"], 0);
+    repo.azsync(PULL).succeeds().changes_no_file();
+}
+
+#[test]
+fn drift_shows_no_password_in_a_list_that_goes_by_position() {
+    let repo = Repo::pulled_in_full();
+    let set = |password: &str| {
+        repo.edit_resource(&id(HUB_ID, ROUTE_TABLES, "rt-hub"), |table| {
+            table["properties"]["settings"] = json!([{ "key": "DB_PASSWORD", "value": password }])
+        });
+    };
+    set("");
+    repo.azsync(PULL).succeeds();
+    set(SECRET);
+    let run = repo.azsync(&["drift"]);
+    let shown = &run.report["files"][0]["properties"][0];
+    assert_eq!(
+        [&shown["path"], &shown["after"]],
+        ["properties.settings[0].value", "(secret)"]
+    );
+}
+
+#[test]
+fn a_secret_in_a_name_is_masked_unless_a_file_spells_that_name_out() {
+    let spelled_out = format!("{SECRET}-a");
+    let mut file = template([
+        route_table(&spelled_out),
+        route_table("[parameters('key')]"),
+    ]);
+    file["parameters"] = json!({ "key": { "type": "securestring" } });
+    let repo = Repo::pulled_in_full();
+    repo.write_json(spare("a.json"), &file).write_json(
+        spare("a.parameters.json"),
+        &parameters(json!({ "key": SECRET })),
+    );
+    assert_eq!(repo.deploy().change(&table_id(&spelled_out)).0, "create");
+
+    let run = repo.azsync(&["drift"]).succeeds();
+    assert_eq!(run.report["files"][0]["resource"], table_id("(secret)"));
+    assert!(!run.stdout.contains(SECRET), "{run}");
+}

@@ -146,3 +146,60 @@ fn a_preview_shows_an_access_policy_put_in_front_as_one_item() {
         ]
     );
 }
+
+#[test]
+fn a_permission_of_a_kind_that_the_policy_leaves_out_is_drift() {
+    let repo = pushed([vault(&[policy("aa-1", "get")])]);
+    repo.edit_resource(&id(SPARE_ID, VAULTS, "kv"), |vault| {
+        let permissions = &mut list(vault, "accessPolicies")[0]["permissions"];
+        permissions["keys"] = json!(["all"]);
+        permissions["certificates"] = json!([]);
+    });
+    assert_eq!(
+        drifted(&repo),
+        ["properties.accessPolicies[aa-1].permissions.keys"]
+    );
+}
+
+#[test]
+fn a_new_order_of_a_set_is_no_drift_and_no_change_that_a_push_undoes() {
+    let rules = json!([{ "value": "10.0.0.1" }, { "value": "10.0.0.2" }]);
+    let repo = pushed([resource(
+        VAULTS,
+        "kv",
+        json!({ "networkAcls": { "ipRules": rules } }),
+    )]);
+    repo.edit_resource(&id(SPARE_ID, VAULTS, "kv"), |vault| {
+        let rules = &mut vault["properties"]["networkAcls"]["ipRules"];
+        rules.as_array_mut().unwrap().reverse();
+    });
+    assert_no_drift(&repo);
+    let run = repo.azsync(&["push", &spare("main.json")]).succeeds();
+    assert_eq!(run.codes(), NOTHING, "{run}");
+}
+
+#[test]
+fn a_rule_in_a_list_that_the_template_omits_is_drift_or_is_named() {
+    let group = |name| resource(SECURITY_GROUPS, name, json!({}));
+    let rules = format!("{SECURITY_GROUPS}/securityRules");
+    let mut web = resource(&rules, "kept/web", json!({ "priority": 100 }));
+    web["dependsOn"] = json!(["kept"]);
+    let repo = pushed([group("kept"), web, group("bare")]);
+    assert_eq!(assert_no_drift(&repo).codes(), NOTHING);
+
+    repo.edit_resource(&id(SPARE_ID, SECURITY_GROUPS, "kept"), |group| {
+        list(group, "securityRules").push(rule("rdp", 10))
+    });
+    repo.edit_resource(&id(SPARE_ID, SECURITY_GROUPS, "bare"), |group| {
+        group["properties"]["securityRules"] = json!([rule("ssh", 10)])
+    });
+    let run = repo.azsync(&["drift"]).succeeds();
+    assert_eq!(
+        paths(&run.report["files"]),
+        ["properties.securityRules[rdp]"]
+    );
+    assert_mentions(
+        &run.diagnostic("not-compared")["notes"][0],
+        "bare`: `properties.securityRules[ssh]`",
+    );
+}
