@@ -20,6 +20,7 @@ pub use self::patterns::find;
 pub use self::places::Places;
 use crate::diagnostic::Diagnostic;
 use crate::diff::Property;
+use crate::id::ResourceId;
 use crate::json::{self, MASK};
 
 /// A shorter value would match all sorts of text, and so give itself away.
@@ -29,6 +30,8 @@ const SHORTEST: usize = 4;
 pub struct Redactor {
     secrets: BTreeSet<String>,
     places: Places,
+    /// Texts that happen to hold one of the secrets, and are never masked in part.
+    public: BTreeSet<String>,
 }
 
 impl Redactor {
@@ -39,12 +42,23 @@ impl Redactor {
         Self {
             secrets,
             places: Places::default(),
+            // To mask a part of the mask itself would give away a secret such as `secret`.
+            public: BTreeSet::from([MASK.to_owned()]),
         }
     }
 
     /// Also masks whatever stands in these places.
     pub fn with_places(self, places: Places) -> Self {
         Self { places, ..self }
+    }
+
+    /// Leaves these ids whole. The files spell them out, so they come from no secret, and to mask a
+    /// part of one would only tell what the secret is.
+    pub fn except_in<'i>(mut self, ids: impl IntoIterator<Item = &'i ResourceId>) -> Self {
+        let holds_one = |id: &&str| self.secrets.iter().any(|secret| id.contains(secret));
+        let ids = ids.into_iter().map(ResourceId::as_str).filter(holds_one);
+        self.public.extend(ids.map(str::to_owned));
+        self
     }
 
     /// Masks the secrets in a sentence, an id or a path, and keeps the rest of it.
@@ -124,14 +138,15 @@ impl Redactor {
             text.match_indices(wanted)
                 .map(|(at, found): (_, &str)| at..at + found.len())
         };
-        // To mask a part of the mask itself would give away a secret such as `secret`.
-        let is_in_mask = move |part: &Range<usize>| {
-            places(MASK).any(|mask| mask.start <= part.start && part.end <= mask.end)
+        let public = self.public.iter().map(String::as_str);
+        let public = Vec::from_iter(public.flat_map(places));
+        let is_public = move |part: &Range<usize>| {
+            (public.iter()).any(|whole| whole.start <= part.start && part.end <= whole.end)
         };
         let secrets = self.secrets.iter().map(String::as_str);
         secrets
             .flat_map(places)
-            .filter(move |part| !is_in_mask(part))
+            .filter(move |part| !is_public(part))
     }
 }
 

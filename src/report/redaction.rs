@@ -28,23 +28,17 @@ impl Report {
     /// The report with every secret masked. `cli` calls this once, before anything shows the report.
     pub fn redacted(mut self) -> Self {
         let redactor = Redactor::new(std::mem::take(&mut self.secrets))
-            .with_places(std::mem::take(&mut self.secret_places));
+            .with_places(std::mem::take(&mut self.secret_places))
+            .except_in(self.declared_ids());
         for diagnostic in &mut self.diagnostics {
             redactor.diagnostic(diagnostic);
         }
         match &mut self.body {
             Body::Push { steps, .. } => {
-                for step in steps {
-                    for change in &mut step.changes {
-                        redactor.properties(&change.resource, &mut change.properties);
-                        change.note.iter_mut().for_each(|note| redactor.text(note));
-                        // An id that the files spell out comes from no secret. To mask a part of
-                        // it would only tell what the secret is.
-                        let is_it = |id: &ResourceId| id.as_str() == change.resource;
-                        if !step.resources.iter().any(is_it) {
-                            redactor.name(&mut change.resource);
-                        }
-                    }
+                for change in steps.iter_mut().flat_map(|step| &mut step.changes) {
+                    redactor.properties(&change.resource, &mut change.properties);
+                    redactor.text(&mut change.resource);
+                    change.note.iter_mut().for_each(|note| redactor.text(note));
                 }
             }
             Body::Files { files } => {
@@ -67,6 +61,20 @@ impl Report {
             Body::Expand { .. } | Body::None => {}
         }
         self
+    }
+
+    /// The ids in the report that a file of the tree spells out.
+    fn declared_ids(&self) -> Vec<&ResourceId> {
+        match &self.body {
+            Body::Push { steps, .. } => steps.iter().flat_map(|step| &step.resources).collect(),
+            Body::Files { files } => {
+                let declared = files
+                    .iter()
+                    .filter(|file| file.change != FileChangeKind::Add);
+                declared.filter_map(|file| file.resource.as_ref()).collect()
+            }
+            Body::Doctor { .. } | Body::Expand { .. } | Body::None => Vec::new(),
+        }
     }
 }
 

@@ -33,6 +33,15 @@ fn a_message_loses_its_secrets_and_nothing_else() {
 }
 
 #[test]
+fn an_id_that_a_file_spells_out_stays_whole() {
+    let id = "/subscriptions/s/resourceGroups/admin-prod";
+    let mut text = format!("`{id}` has admin");
+    let redactor = redactor(&["admin"]).except_in([&id.parse().unwrap()]);
+    redactor.text(&mut text);
+    assert_eq!(text, format!("`{id}` has (secret)"));
+}
+
+#[test]
 fn a_difference_shows_no_secret_on_either_side() {
     let key = "AccountKey=bm90LWEta2V5Cg==";
     for (path, sides, expected) in [
