@@ -4,6 +4,7 @@
 //! errors and what-if and returns in live bodies. It may stand where a template puts such a value,
 //! whatever it is now: see `places`. Or it may plainly look like one: see `patterns`.
 
+mod outline;
 mod passwords;
 mod patterns;
 mod places;
@@ -19,6 +20,7 @@ pub use self::patterns::find;
 pub use self::places::Places;
 use crate::diagnostic::Diagnostic;
 use crate::diff::Property;
+use crate::id::ResourceId;
 use crate::json::{self, MASK};
 
 /// A shorter value would match all sorts of text, and so give itself away.
@@ -28,21 +30,35 @@ const SHORTEST: usize = 4;
 pub struct Redactor {
     secrets: BTreeSet<String>,
     places: Places,
+    /// Texts that happen to hold one of the secrets, and are never masked in part.
+    public: BTreeSet<String>,
 }
 
 impl Redactor {
     /// `secrets` are the values of secure parameters.
     pub fn new(mut secrets: BTreeSet<String>) -> Self {
-        secrets.retain(|secret| secret.len() >= SHORTEST);
+        // A word such as `Enabled`, which a secure object may hold, is everywhere and no secret.
+        secrets.retain(|secret| secret.len() >= SHORTEST && !passwords::is_switch(secret));
         Self {
             secrets,
             places: Places::default(),
+            // To mask a part of the mask itself would give away a secret such as `secret`.
+            public: BTreeSet::from([MASK.to_owned()]),
         }
     }
 
     /// Also masks whatever stands in these places.
     pub fn with_places(self, places: Places) -> Self {
         Self { places, ..self }
+    }
+
+    /// Leaves these ids whole. The files spell them out, so they come from no secret, and to mask a
+    /// part of one would only tell what the secret is.
+    pub fn except_in<'i>(mut self, ids: impl IntoIterator<Item = &'i ResourceId>) -> Self {
+        let holds_one = |id: &&str| self.secrets.iter().any(|secret| id.contains(secret));
+        let ids = ids.into_iter().map(ResourceId::as_str).filter(holds_one);
+        self.public.extend(ids.map(str::to_owned));
+        self
     }
 
     /// Masks the secrets in a sentence, an id or a path, and keeps the rest of it.
@@ -52,6 +68,21 @@ impl Redactor {
             .chain(patterns::in_message(text))
             .collect();
         mask_parts(text, parts);
+    }
+
+    /// Masks the secrets in an id or a file's path that comes from Azure, where names have no letter case.
+    pub fn name(&self, name: &mut String) {
+        let folded = name.to_ascii_lowercase();
+        let mut parts = Vec::new();
+        for secret in &self.secrets {
+            let secret = secret.to_ascii_lowercase();
+            parts.extend(
+                folded
+                    .match_indices(&secret)
+                    .map(|(at, _)| at..at + secret.len()),
+            );
+        }
+        mask_parts(name, parts);
     }
 
     /// Masks the message and the notes. A hint is azsync's own text, and a snippet quotes only a key.
@@ -69,7 +100,7 @@ impl Redactor {
     }
 
     /// Masks both sides of a difference, and its path.
-    pub fn property(&self, property: &mut Property) {
+    fn property(&self, property: &mut Property) {
         let Property {
             path,
             before,
@@ -107,14 +138,15 @@ impl Redactor {
             text.match_indices(wanted)
                 .map(|(at, found): (_, &str)| at..at + found.len())
         };
-        // To mask a part of the mask itself would give away a secret such as `secret`.
-        let is_in_mask = move |part: &Range<usize>| {
-            places(MASK).any(|mask| mask.start <= part.start && part.end <= mask.end)
+        let public = self.public.iter().map(String::as_str);
+        let public = Vec::from_iter(public.flat_map(places));
+        let is_public = move |part: &Range<usize>| {
+            (public.iter()).any(|whole| whole.start <= part.start && part.end <= whole.end)
         };
         let secrets = self.secrets.iter().map(String::as_str);
         secrets
             .flat_map(places)
-            .filter(move |part| !is_in_mask(part))
+            .filter(move |part| !is_public(part))
     }
 }
 
@@ -136,11 +168,9 @@ fn mask_parts(text: &mut String, mut parts: Vec<Range<usize>>) {
     *text = masked;
 }
 
-/// A change of a property that is known to be a secret, showing only which sides it has.
-pub fn masked(path: String, before: Option<&Value>, after: Option<&Value>) -> Property {
-    Property {
-        path,
-        before: before.map(|_| MASK.into()),
-        after: after.map(|_| MASK.into()),
+/// Masks a difference that is known to be a secret, so that it shows only which sides it has.
+pub fn mask_sides(property: &mut Property) {
+    for side in property.before.iter_mut().chain(&mut property.after) {
+        *side = MASK.into();
     }
 }

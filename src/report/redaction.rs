@@ -2,18 +2,25 @@
 
 use std::fmt;
 
-use super::{Body, Report};
+use super::{Body, CommandName, FileChange, FileChangeKind, Report};
 use crate::id::ResourceId;
-use crate::model::Model;
+use crate::model::{Model, WrittenSecrets};
+use crate::path::RepoPath;
 use crate::redact::Redactor;
 
 impl Report {
-    /// Notes where the tree's templates put secrets, if any file of a pull or drift check shows a value.
-    pub fn with_secret_places_of(mut self, model: &Model<'_>) -> Self {
-        if let Body::Files { files } = &self.body
-            && files.iter().any(|file| !file.properties.is_empty())
-        {
-            self.secret_places = model.written_secrets().places.clone();
+    /// Adds to what [`Self::redacted`] masks.
+    pub fn note_secrets(&mut self, secrets: &WrittenSecrets) {
+        self.secrets.extend(secrets.values.iter().cloned());
+        self.secret_places.extend(&secrets.places);
+    }
+
+    /// Notes the secrets of the tree's templates, if a pull or drift check has found a difference.
+    pub fn with_secrets_of(mut self, model: &Model<'_>) -> Self {
+        let is_from_azure =
+            |file: &FileChange| !file.properties.is_empty() || file.change == FileChangeKind::Add;
+        if matches!(&self.body, Body::Files { files } if files.iter().any(is_from_azure)) {
+            self.note_secrets(model.written_secrets());
         }
         self
     }
@@ -21,7 +28,8 @@ impl Report {
     /// The report with every secret masked. `cli` calls this once, before anything shows the report.
     pub fn redacted(mut self) -> Self {
         let redactor = Redactor::new(std::mem::take(&mut self.secrets))
-            .with_places(std::mem::take(&mut self.secret_places));
+            .with_places(std::mem::take(&mut self.secret_places))
+            .except_in(self.declared_ids());
         for diagnostic in &mut self.diagnostics {
             redactor.diagnostic(diagnostic);
         }
@@ -37,6 +45,9 @@ impl Report {
                 for file in files {
                     let resource = file.resource.as_ref().map_or("", ResourceId::as_str);
                     redactor.properties(resource, &mut file.properties);
+                    if self.command == CommandName::Drift && file.change == FileChangeKind::Add {
+                        mask_names(&redactor, file);
+                    }
                 }
             }
             Body::Doctor { checks } => {
@@ -51,6 +62,31 @@ impl Report {
         }
         self
     }
+
+    /// The ids in the report that a file of the tree spells out.
+    fn declared_ids(&self) -> Vec<&ResourceId> {
+        match &self.body {
+            Body::Push { steps, .. } => steps.iter().flat_map(|step| &step.resources).collect(),
+            Body::Files { files } => {
+                let declared = files
+                    .iter()
+                    .filter(|file| file.change != FileChangeKind::Add);
+                declared.filter_map(|file| file.resource.as_ref()).collect()
+            }
+            Body::Doctor { .. } | Body::Expand { .. } | Body::None => Vec::new(),
+        }
+    }
+}
+
+/// Masks the id of what only Azure has, and the path that its file would get.
+fn mask_names(redactor: &Redactor, file: &mut FileChange) {
+    let masked = |name: &str| {
+        let mut name = name.to_owned();
+        redactor.name(&mut name);
+        name
+    };
+    file.resource = (file.resource.take()).and_then(|id| masked(id.as_str()).parse().ok());
+    file.path = RepoPath::new(&masked(file.path.as_str())).unwrap_or_default();
 }
 
 /// Leaves out the secrets, and the parts that may quote them until the report is redacted.

@@ -11,11 +11,12 @@ fn redactor(secrets: &[&str]) -> Redactor {
 
 #[test]
 fn a_message_loses_its_secrets_and_nothing_else() {
-    let redactor = redactor(&["made-up", "up-too", "secret", "abc"]);
+    let redactor = redactor(&["made-up", "up-too", "secret", "abc", "Enabled"]);
     for (message, expected) in [
         ("no `made-up` here", "no `(secret)` here"),
         ("made-up-too, abc", "(secret), abc"),
         ("it is (secret)", "it is (secret)"),
+        ("it is Enabled", "it is Enabled"),
         (
             "'Name=x;AccountKey=bm90LWEta2V5Cg==' is wrong",
             "'Name=x;(secret)' is wrong",
@@ -29,6 +30,15 @@ fn a_message_loses_its_secrets_and_nothing_else() {
         redactor.text(&mut text);
         assert_eq!(text, expected);
     }
+}
+
+#[test]
+fn an_id_that_a_file_spells_out_stays_whole() {
+    let id = "/subscriptions/s/resourceGroups/admin-prod";
+    let mut text = format!("`{id}` has admin");
+    let redactor = redactor(&["admin"]).except_in([&id.parse().unwrap()]);
+    redactor.text(&mut text);
+    assert_eq!(text, format!("`{id}` has (secret)"));
 }
 
 #[test]
@@ -57,6 +67,11 @@ fn a_difference_shows_no_secret_on_either_side() {
             "parameters.password.value",
             json!(["a", ""]),
             json!([MASK, ""]),
+        ),
+        (
+            "parameters.sqlPassword.defaultValue",
+            json!(["a", "b"]),
+            json!([MASK, MASK]),
         ),
         (
             "properties.logins",
