@@ -4,7 +4,6 @@ use super::alone;
 use super::context::Context;
 use super::progress::Progress;
 use super::push::last_push;
-use crate::arm::Config;
 use crate::diagnostic::Diagnostic;
 use crate::git::Tree;
 use crate::history::{Head, Ledger, Pending};
@@ -71,7 +70,6 @@ pub async fn with_inputs(
         ledger: &ledger,
         pending: &pending,
         client: &client,
-        is_public_cloud: matches!(Config::cloud_name(&context.variables), Ok("AzureCloud")),
         scopes,
         search_path: context.variables.get("PATH").map(String::as_str),
         observer: &|event| progress.observe(event),

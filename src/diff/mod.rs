@@ -191,6 +191,17 @@ fn nearest_in<'v>(place: Place<'_>, value: &'v Value, path: &str) -> Option<&'v 
     }
 }
 
+/// Whether one of the differences is at `path`, within it or around it.
+pub fn touches(differences: &[Property], path: &str) -> bool {
+    let is_within = |inner: &str, outer: &str| {
+        let rest = inner.strip_prefix(outer);
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+    };
+    let path = path.to_lowercase();
+    let mut paths = differences.iter().map(|found| found.path.to_lowercase());
+    paths.any(|other| is_within(&path, &other) || is_within(&other, &path))
+}
+
 /// The path of a member of the object at `path`.
 pub fn member_path(path: &str, key: &str) -> String {
     if path.is_empty() {

@@ -18,8 +18,6 @@ pub const IN_FLIGHT: usize = 64;
 pub struct Azure<'a> {
     pub client: &'a Client,
     pub observer: Observer<'a>,
-    /// Resource Graph is relied on for less in US Government and China.
-    pub is_public_cloud: bool,
 }
 
 impl Azure<'_> {

@@ -47,8 +47,6 @@ pub struct Inputs<'a> {
     /// What people have changed, and Azure has not seen.
     pub pending: &'a Pending,
     pub client: &'a Client,
-    /// Whether the client talks to Azure's public cloud, and not to US Government or China.
-    pub is_public_cloud: bool,
     /// Only these scopes are read. Empty stands for all.
     pub scopes: &'a [Scope],
     /// Where to look for `jq`, in the form of `PATH`.
@@ -167,15 +165,10 @@ async fn find_edits<'a>(
         model,
         scopes,
         client,
-        is_public_cloud,
         observer,
         ..
     } = *inputs;
-    let azure = Azure {
-        client,
-        observer,
-        is_public_cloud,
-    };
+    let azure = Azure { client, observer };
     let filters = Filters::load(model.tree, model.settings, inputs.search_path)?;
     let recent = inputs.ledger.recent_writes()?;
 

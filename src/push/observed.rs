@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::sent::{Sent, touches};
+use super::sent::Sent;
 use super::snapshot::Snapshot;
 use crate::diff::{self, Property, Reading};
 use crate::id::ResourceId;
@@ -167,7 +167,7 @@ fn differences(sent: &Sent, planned: &Change, before: &Value, after: &Value) -> 
         (catalog::is_write_only(&resource_type, &property.path)
             || catalog::is_withheld(&resource_type, &property.path))
             && diff::nearest(after, &property.path).is_none_or(Value::is_null)
-            && !touches(&found, &property.path)
+            && !diff::touches(&found, &property.path)
     });
     found.extend(Vec::from_iter(unseen.cloned()));
     found

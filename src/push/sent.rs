@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::diff::{self, Property};
+use crate::diff;
 use crate::id::ResourceId;
 use crate::plan::Deploy;
 use crate::{catalog, json};
@@ -69,17 +69,6 @@ impl<'a> Sent<'a> {
             items.retain(|item| list.child_id(self.id, item).is_none_or(is_written));
         }
     }
-}
-
-/// Whether one of the differences is at `path`, within it or around it.
-pub fn touches(differences: &[Property], path: &str) -> bool {
-    let is_within = |inner: &str, outer: &str| {
-        let rest = inner.strip_prefix(outer);
-        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
-    };
-    let path = path.to_lowercase();
-    let mut paths = differences.iter().map(|found| found.path.to_lowercase());
-    paths.any(|other| is_within(&path, &other) || is_within(&other, &path))
 }
 
 fn remove_property(body: &mut Value, name: &str) {

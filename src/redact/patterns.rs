@@ -36,6 +36,9 @@ const SECRET_ENDINGS: [&str; 8] = [
     "storageaccountkey",
 ];
 
+/// What may follow such an ending, as in `DB_PASSWORD_PROD`.
+const STAGES: [&str; 5] = ["dev", "test", "staging", "prod", "production"];
+
 /// A name in which the word before "password" says that the value is only about one:
 /// `forgotPassword`, `ROTATE_PASSWORD`, `secretNameForPassword`.
 static ABOUT_A_PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
@@ -84,15 +87,21 @@ pub fn in_message(message: &str) -> impl Iterator<Item = Range<usize>> {
     keys.chain(passwords::in_text(message))
 }
 
-/// Whether a member or a setting of this name holds a secret: `adminPassword`, `DB_PASSWORD`.
+/// Whether a member or a setting of this name holds a secret: `adminPassword`, `DB_PASS`, `password2`.
 pub fn is_secret_name(name: &str) -> bool {
+    let name = name.trim_end_matches(|last: char| last.is_ascii_digit() || last == ']');
+    let name = match name.rsplit_once(['_', '-']) {
+        Some((_, last)) if last.eq_ignore_ascii_case("pass") => return name.contains('_'),
+        Some((rest, last)) if STAGES.iter().any(|stage| stage.eq_ignore_ascii_case(last)) => rest,
+        _ => name,
+    };
     let backwards = || {
         let letters = name.bytes().rev().filter(u8::is_ascii_alphanumeric);
         letters.map(|letter| letter.to_ascii_lowercase())
     };
     let ends_with = |ending: &str| backwards().take(ending.len()).eq(ending.bytes().rev());
     // These two variables hold a folder.
-    let is_folder = || matches!(name.trim_end_matches(']'), "PWD" | "OLDPWD");
+    let is_folder = || matches!(name, "PWD" | "OLDPWD");
     SECRET_ENDINGS.into_iter().any(ends_with) && !ABOUT_A_PASSWORD.is_match(name)
         || ends_with("pwd") && !is_folder()
 }
@@ -214,6 +223,11 @@ mod tests {
             ),
             ("adminPassword", "[parameters('adminPassword')]", false),
             ("password", "", false),
+            ("DB_PASS", "made-up", true),
+            ("password2", "made-up", true),
+            ("DB_PASSWORD_PROD", "made-up", true),
+            ("first-pass", "made-up", false),
+            ("PASSWORD_POLICY_PROD", "made-up", false),
         ] {
             assert_eq!(!find(&json!({key: text})).is_empty(), expected, "{text}");
         }

@@ -27,7 +27,7 @@ pub async fn read(
         .filter_map(Scope::subscription)
         .cloned()
         .collect();
-    let mut collections = Collection::always_listed(azure.is_public_cloud);
+    let mut collections = Collection::always_listed(azure.client.is_public_cloud());
     collections.retain(|collection| selection::reads_kind(live.settings, collection.kind()));
     let listings: BTreeSet<_> = collections
         .iter()

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::arm::{self, Client, Route};
 use crate::id::Scope;
-use crate::pull::live::{ELIGIBILITY_VERSION, Hierarchy, rows};
+use crate::pull::live::{Hierarchy, rows};
 use crate::pull::object::{ObjectKind, Row};
 use crate::{catalog, json};
 
@@ -98,7 +98,7 @@ impl Collection {
     /// that the list has every property which a file can hold.
     pub async fn api_version(self, client: &Client) -> Result<String, arm::Error> {
         let offered = match self {
-            Self::Eligibilities => return Ok(ELIGIBILITY_VERSION.to_owned()),
+            Self::Eligibilities => return Ok(catalog::ELIGIBILITY_VERSION.to_owned()),
             Self::Locks => None,
             _ => client.api_version(self.resource_type()).await?,
         };

@@ -14,7 +14,7 @@ use serde_json::Value;
 pub use self::filters::Filters;
 pub use self::hierarchy::{Coverage, Hierarchy, ScopeNode, subscription_coverage, unknown_scope};
 pub use self::selection::Selection;
-pub use self::versions::{ELIGIBILITY_VERSION, Versions};
+pub use self::versions::Versions;
 use super::object::{Object, ObjectKind, ReadFrom, Row};
 use crate::diagnostic::Diagnostic;
 use crate::id::{ResourceId, Scope};

@@ -6,8 +6,6 @@ use crate::catalog;
 use crate::id::{Name, ResourceId};
 use crate::pull::object::{ELIGIBILITY, ObjectKind, TAGS};
 
-/// The API version with which eligible roles are read and written.
-pub const ELIGIBILITY_VERSION: &str = "2020-10-01";
 const TAGS_VERSION: &str = "2021-04-01";
 
 /// Ids spell these types in several ways, and files always in this one.
@@ -83,7 +81,10 @@ impl Versions {
     /// The type and version for this id's file, or `None` for a type that no provider lists.
     pub fn of(&self, id: &ResourceId) -> Option<VersionedType> {
         let (name, api_version) = match ObjectKind::of(id) {
-            ObjectKind::Eligibility => (ELIGIBILITY.to_owned(), ELIGIBILITY_VERSION.to_owned()),
+            ObjectKind::Eligibility => (
+                ELIGIBILITY.to_owned(),
+                catalog::ELIGIBILITY_VERSION.to_owned(),
+            ),
             ObjectKind::SubscriptionTags => (TAGS.to_owned(), TAGS_VERSION.to_owned()),
             kind => {
                 let listed = listed_type(id);

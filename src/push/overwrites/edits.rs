@@ -7,7 +7,7 @@ use crate::catalog;
 use crate::diff::{self, Property, Reading};
 use crate::id::ResourceId;
 use crate::model::Origin;
-use crate::push::sent::{Sent, touches};
+use crate::push::sent::Sent;
 
 /// The paths of the values that a deployment may overwrite.
 #[derive(Default)]
@@ -29,8 +29,10 @@ pub fn overwritten_by(sent: Sent, earlier: &[Version], live: &Value) -> Edits {
     let is_pulled = sent.deploy.loaded.origin == Origin::Pulled;
     let from_now = departures(id, &now, is_pulled, &live);
     let is_overwritten = |edit: &Property| match diff::nearest(&now, &edit.path) {
-        Some(now) => touches(&from_now, &edit.path) && !keeps_list_edit(edit, now),
-        None => edit.after.is_some() && (edit.before.is_some() || touches(&from_now, &edit.path)),
+        Some(now) => diff::touches(&from_now, &edit.path) && !keeps_list_edit(edit, now),
+        None => {
+            edit.after.is_some() && (edit.before.is_some() || diff::touches(&from_now, &edit.path))
+        }
     };
     let is_returned = |edit: &Property| {
         let value = edit.before.as_ref().unwrap_or(&Value::Null);
@@ -68,7 +70,7 @@ pub fn made_in_azure(id: &ResourceId, earlier: &[Version], live: &Value) -> Vec<
         .map(|version| departures(id, &version.body, version.is_pulled, live));
     let mut edits = from_each.next().unwrap_or_default();
     for other in from_each {
-        edits.retain(|edit| touches(&other, &edit.path));
+        edits.retain(|edit| diff::touches(&other, &edit.path));
     }
     edits
 }
@@ -93,8 +95,8 @@ fn departures(id: &ResourceId, declared: &Value, is_pulled: bool, live: &Value) 
         is_whole || value.is_some_and(|value| catalog::is_lost_if_omitted(id, &added.path, value))
     };
     let mut found = diff::drifted(&id.resource_type(), declared, live);
-    let added =
-        additions(declared, live).filter(|added| is_lost(added) && !touches(&found, &added.path));
+    let added = additions(declared, live)
+        .filter(|added| is_lost(added) && !diff::touches(&found, &added.path));
     let added = Vec::from_iter(added);
     found.extend(added);
     found

@@ -6,7 +6,7 @@ mod edits;
 mod trees;
 
 pub use self::trees::DeployedTrees;
-use super::sent::{Sent, touches};
+use super::sent::Sent;
 use super::snapshot::Snapshot;
 use crate::catalog;
 use crate::diagnostic::{Code, Diagnostic, Severity};
@@ -166,7 +166,7 @@ impl Overwrite {
                     Some(value) => edits::is_empty(value),
                 };
                 let lost = Vec::from_iter(change.properties.iter().filter(is_lost).cloned());
-                paths.retain(|path| touches(&lost, path));
+                paths.retain(|path| diff::touches(&lost, path));
                 !paths.is_empty()
             }
             Undone::Missing(_) if is_unseen => false,
@@ -174,7 +174,7 @@ impl Overwrite {
             // It was replaced.
             Undone::Edit(_) if matches!(change.action, Action::Create | Action::Delete) => true,
             Undone::Edit(paths) | Undone::Missing(paths) => {
-                paths.retain(|path| touches(&change.properties, path));
+                paths.retain(|path| diff::touches(&change.properties, path));
                 !paths.is_empty()
             }
             Undone::Deletion => change.action == Action::Create,
