@@ -62,7 +62,7 @@ pub async fn with_inputs(
     let ledger = context.ledger_online(&repo, &model).await.map_err(alone)?;
     let settings_of = |tree: &Tree| Some(context.settings(&repo, tree).ok()?.0);
     let pending = Pending::find(&ledger, &tree, &settings, &settings_of).map_err(alone)?;
-    let model = model.after(earlier_trees(&ledger));
+    let model = model.after(&earlier_trees(&ledger));
     let client = context.client().await.map_err(alone)?;
     let progress = Progress::new(context);
     let inputs = Inputs {

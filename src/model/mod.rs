@@ -51,8 +51,8 @@ pub struct Model<'a> {
     pub layout: Layout,
     compiler: &'a Compiler,
     cloud: Option<&'a str>,
-    /// The trees whose secrets Azure may still hold.
-    earlier_trees: Vec<Tree>,
+    /// The secrets of earlier trees, which Azure may still hold.
+    earlier_secrets: WrittenSecrets,
     cache: Cache,
 }
 
@@ -78,7 +78,7 @@ impl<'a> Model<'a> {
             layout: Layout::new(settings, tree.paths()),
             compiler,
             cloud: None,
-            earlier_trees: Vec::new(),
+            earlier_secrets: WrittenSecrets::default(),
             cache: Cache::default(),
         }
     }

@@ -22,7 +22,7 @@ static SECRET_WORD: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// What some written units say about secrets. It has no `Debug`, because it holds them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct WrittenSecrets {
     /// The values of secure parameters.
     pub values: BTreeSet<String>,
@@ -32,10 +32,10 @@ pub struct WrittenSecrets {
 }
 
 impl Model<'_> {
-    /// Names the trees that Azure may have been given before this one.
-    pub fn after(self, earlier_trees: Vec<Tree>) -> Self {
+    /// Notes the secrets of the trees that Azure may have been given before this one.
+    pub fn after(self, earlier_trees: &[Tree]) -> Self {
         Self {
-            earlier_trees,
+            earlier_secrets: self.former_secrets(earlier_trees),
             ..self
         }
     }
@@ -44,7 +44,7 @@ impl Model<'_> {
     /// No Bicep file is compiled unless it handles a secret.
     pub fn written_secrets(&self) -> &WrittenSecrets {
         self.cache.secrets.get_or_init(|| {
-            let mut secrets = self.former_secrets(&self.earlier_trees);
+            let mut secrets = self.earlier_secrets.clone();
             // What is ignored here may be deployed by other means.
             let ignored = self.state_files().filter(|file| self.is_ignored(file));
             self.note_secret_users(ignored, &mut secrets);
