@@ -92,7 +92,8 @@ async fn find(run: Run<'_>, step: &Step, expected: &Expected<'_>) -> Result<Valu
         match run.client.read(id, expected.api_version).await {
             Ok(Some(live)) => {
                 let is_as_before = run.before.body(id) == Some(&live);
-                let may_be_old = (shows_late || is_as_before) && may_be_old(step, expected, &live);
+                let may_be_old =
+                    (shows_late || is_as_before) && may_be_old(step, expected, &live, is_as_before);
                 if !may_be_old || (patience.wait(Lag::behind(Reading::OldValues)).await).is_err() {
                     return Ok(live);
                 }
@@ -121,7 +122,7 @@ async fn find(run: Run<'_>, step: &Step, expected: &Expected<'_>) -> Result<Valu
 }
 
 /// Whether `live` has other values than were sent, or is yet to gain or lose one that the step edits.
-fn may_be_old(step: &Step, expected: &Expected, live: &Value) -> bool {
+fn may_be_old(step: &Step, expected: &Expected, live: &Value, is_as_before: bool) -> bool {
     let Some(sent) = expected.sent else {
         return false;
     };
@@ -130,7 +131,12 @@ fn may_be_old(step: &Step, expected: &Expected, live: &Value) -> bool {
     if unmet.iter().any(|property| property.after.is_some()) {
         return true;
     }
-    let extra = diff::unmet(&kind, live, &sent.body);
+    // Once the resource has changed, a value that is still there may be one that Azure fills in.
+    let mut extra = diff::unmet(&kind, live, &sent.body);
+    extra.retain(|found| {
+        let is_lost = |value| catalog::is_lost_if_omitted(expected.id, &found.path, value);
+        is_as_before || found.before.as_ref().is_some_and(is_lost)
+    });
     let changes = step.changes.iter();
     let mut edits = changes
         .filter(|change| change.id() == Some(expected.id))

@@ -38,15 +38,14 @@ impl Version {
 }
 
 impl DeployedTrees<'_> {
-    /// The base, and each attempt that sent this file.
-    fn models(&self, file: &RepoPath) -> impl Iterator<Item = &Model<'_>> {
-        let attempts = self
-            .attempts
-            .iter()
-            .filter(move |(attempt, _)| attempt.has_sent(file));
-        [self.base]
-            .into_iter()
-            .chain(attempts.map(|(_, model)| model))
+    /// The base and each attempt, with a test of whether a file of it may have reached Azure.
+    fn models(&self) -> impl Iterator<Item = (&Model<'_>, impl Fn(&RepoPath) -> bool)> {
+        let attempts = (self.attempts.iter()).map(|(attempt, model)| (model, Some(*attempt)));
+        let all = [(self.base, None)].into_iter().chain(attempts);
+        all.map(|(model, attempt)| {
+            let has_sent = move |file: &RepoPath| attempt.is_none_or(|sent| sent.has_sent(file));
+            (model, has_sent)
+        })
     }
 
     /// The earlier versions of each of a deployment's resources that exists.
@@ -60,7 +59,7 @@ impl DeployedTrees<'_> {
         let ids = now.identified().map(|(id, _)| id);
         let ids = Vec::from_iter(ids.filter(|id| live.body(id).is_some()));
         let mut versions = BTreeMap::<_, Vec<_>>::new();
-        for model in self.models(now.unit.path()).filter(|_| !ids.is_empty()) {
+        for (model, has_sent) in self.models().filter(|_| !ids.is_empty()) {
             // This makes sure that the unit's earlier self is among the answers.
             let own = model.units_of(now.unit.path());
             let own = own
@@ -75,6 +74,7 @@ impl DeployedTrees<'_> {
             found.extend(Vec::from_iter(
                 ownerless.flat_map(|id| model.pulled_declarations(id)),
             ));
+            found.retain(|declared| has_sent(declared.unit.path()));
             for declared in found {
                 versions
                     .entry(declared.id.clone())
@@ -87,10 +87,8 @@ impl DeployedTrees<'_> {
 
     /// The versions of a resource that is about to be deleted.
     pub(super) fn last_versions(&self, id: &ResourceId, file: &RepoPath) -> Vec<Version> {
-        let mut found = Vec::from_iter(
-            self.models(file)
-                .flat_map(|model| model.declarations_nearby(id)),
-        );
+        let models = self.models().filter(|(_, has_sent)| has_sent(file));
+        let mut found = Vec::from_iter(models.flat_map(|(model, _)| model.declarations_nearby(id)));
         if found.iter().any(|declared| declared.is_written()) {
             found.retain(|declared| declared.is_written());
         }
@@ -122,9 +120,7 @@ impl DeployedTrees<'_> {
     }
 
     pub(super) fn had_written(&self, id: &ResourceId) -> bool {
-        let mut models = [self.base]
-            .into_iter()
-            .chain(self.attempts.iter().map(|(_, model)| model));
-        models.any(|model| model.known_owner_nearby(id).is_some())
+        self.models()
+            .any(|(model, _)| model.known_owner_nearby(id).is_some())
     }
 }

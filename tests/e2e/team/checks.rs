@@ -133,7 +133,11 @@ impl Checks<'_> {
                 .is_some_and(|group| !push.after.has(&group) && shown.contains(&group));
             let holds = shown.contains(&id.top_level()) || went_with_group;
             self.require(RESULT_IS_WHOLE, holds, || push.fate(id))?;
-            if is_from_portal(id) && !was_in(Pulled, id) && push.after.has(id) {
+            // Without a deployed version, nothing tells the portal's value from the one to be edited.
+            let has_version = [Pulled, Written]
+                .into_iter()
+                .any(|origin| oracle.was_deployed(origin, &id.top_level()));
+            if is_from_portal(id) && !was_in(Pulled, id) && push.after.has(id) && has_version {
                 self.require(OVERWRITE_NAMED, blamed.contains(&id.top_level()), || {
                     push.fate(id)
                 })?;

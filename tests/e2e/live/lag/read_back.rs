@@ -97,3 +97,18 @@ fn what_is_not_found_in_a_guessed_version_is_only_a_warning() {
     let run = repo.deploy();
     assert_mentions(&run.diagnostic("not-verified")["message"], "rg-spare");
 }
+
+#[test]
+fn what_azure_fills_in_by_itself_is_not_waited_out() {
+    let repo = folders();
+    let guard = assignment("guard", &id(APPS_ID, DEFINITIONS, "audit-unused"));
+    let mut in_azure = live(APPS_ID, guard.clone());
+    in_azure["properties"]["scope"] = APPS_ID.into();
+    in_azure["properties"]["metadata"] = json!({ "createdBy": "portal" });
+    repo.put_resource(in_azure).azsync(PULL).succeeds();
+
+    // A template takes the pulled assignment over, and leaves those two to Azure.
+    repo.write_json(at(APPS, "guard.json"), &template([guard]));
+    let run = repo.deploy();
+    assert!(!run.stderr.contains("waiting"), "{run}");
+}

@@ -116,6 +116,20 @@ fn what_earlier_pushes_sent_is_no_change_in_azure() {
 }
 
 #[test]
+fn nor_is_what_a_redeployment_sent_under_another_file_name() {
+    let repo = with_table("one");
+    repo.setting("OnDrift", "stop").deploy();
+    repo.rename(spare("rt.json"), spare("routes.json"));
+    tag_in_file(&repo, &spare("routes.json"), "two");
+    repo.commit();
+    repo.azsync(&["push", &spare("routes.json")]).succeeds();
+
+    repo.git(&["revert", "--no-edit", "HEAD"]);
+    assert_eq!(repo.azsync(PUSH).succeeds().codes(), NOTHING);
+    assert_eq!(live_tag(&repo, &table_id("rt")), "one");
+}
+
+#[test]
 fn a_whole_pulled_tenant_redeploys_without_a_change() {
     let repo = Repo::pulled_in_full();
     let frozen = id(
