@@ -17,6 +17,8 @@ pub struct Attempt {
     pub tree: Tree,
     /// The files in which it differs from the head.
     pub changed: BTreeSet<RepoPath>,
+    /// The files of `tree` in which the revert of a pull has since taken something back.
+    pub reverted: BTreeSet<RepoPath>,
     /// None if it may have sent any unit.
     pub sent: Option<SentUnits>,
     /// Whether it is a first-parent commit since the base, so that a person removed what the head lacks.
@@ -104,8 +106,11 @@ impl Range {
         commit: CommitId,
         tip: CommitId,
     ) -> Result<Attempt, Diagnostic> {
-        let tree = Baseline::between(ledger, Some(commit), tip)?.tree;
+        let baseline = Baseline::between(ledger, Some(commit), tip)?;
+        let tree = baseline.tree;
+        let reverted = baseline.after_reverts.map(|left| tree.changed(&left));
         Ok(Attempt {
+            reverted: reverted.into_iter().flatten().collect(),
             changed: tree.changed(&self.head_tree).into_iter().collect(),
             tree,
             sent: None,

@@ -79,7 +79,9 @@ impl Baseline {
             }
         }
         for revert in reverts {
-            baseline.lay_revert_over(&repo.tree(revert)?);
+            // A later pull may have moved the folders.
+            let since = Changes::new(&repo.tree(revert)?, &repo.tree(head)?);
+            baseline.lay_revert_over(&since.before);
         }
         Ok(baseline)
     }

@@ -155,10 +155,10 @@ impl Selected {
             if !attempt.has_sent(unit.path()) && !may_be_renamed {
                 continue;
             }
-            let sent = model
-                .units_of(unit.path())
-                .into_iter()
-                .find(|sent| sent.path() == unit.path());
+            // What the revert of a pull took out of a file, no person has removed.
+            let sent = (model.units_of(unit.path()).into_iter())
+                .find(|sent| sent.path() == unit.path())
+                .filter(|sent| !attempt.reverted.contains(sent.path()));
             let is_edit = files.iter().any(|file| !reverted_pulls.contains(file));
             let reason = changed_or_added(inputs.base, &files[0]);
             self.changed.extend(files.iter().cloned());

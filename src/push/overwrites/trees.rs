@@ -6,11 +6,12 @@ use serde_json::Value;
 
 use crate::history::Attempt;
 use crate::id::ResourceId;
-use crate::model::{Declaration, Model};
+use crate::model::{Declaration, Model, Origin};
 use crate::path::RepoPath;
 use crate::plan::{Deploy, Held};
 use crate::push::snapshot::Snapshot;
 use crate::template::Presence;
+use crate::{catalog, json};
 
 /// The trees that Azure was given before this push.
 #[derive(Clone, Copy)]
@@ -82,7 +83,36 @@ impl DeployedTrees<'_> {
                     .push(Version::of(&declared));
             }
         }
+        if now.origin == Origin::Pulled {
+            for (id, known) in &mut versions {
+                known.extend(self.with_written_items(id, &known[0]));
+            }
+        }
         versions
+    }
+
+    /// A version of a parent for each tree whose templates have sent some of its children, with their values.
+    fn with_written_items(&self, parent: &ResourceId, version: &Version) -> Vec<Version> {
+        let mut found = Vec::new();
+        for list in catalog::inline_lists(&parent.resource_type()) {
+            for (model, has_sent) in self.models() {
+                let mut children = model.children_nearby(parent, list);
+                children.retain(|child| child.is_written() && has_sent(child.unit.path()));
+                let mut body = version.body.clone();
+                let items = json::get_mut(&mut body, &["properties", list.property]);
+                for item in items.and_then(Value::as_array_mut).into_iter().flatten() {
+                    let id = list.child_id(parent, item);
+                    let child = children.iter().find(|child| Some(&child.id) == id.as_ref());
+                    let written = child.and_then(|child| json::get(&child.body, &["properties"]));
+                    if let Some((own, written)) = json::get_mut(item, &["properties"]).zip(written)
+                    {
+                        own.clone_from(written);
+                    }
+                }
+                found.extend((body != version.body).then_some(Version { body, ..*version }));
+            }
+        }
+        found
     }
 
     /// The versions of a resource that is about to be deleted.

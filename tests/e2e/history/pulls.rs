@@ -148,7 +148,7 @@ fn the_revert_of_a_pull_that_moved_a_folder_changes_none_of_its_files() {
 
 #[test]
 fn nor_does_it_remove_an_inline_child_that_the_pull_recorded() {
-    for is_edited_too in [false, true] {
+    for story in ["", "edited", "moved, edited", "redeployed, edited"] {
         let repo = Repo::pulled_in_full();
         let set_routes = |routes: Value| {
             let mut table = live(SPARE_ID, route_table("rt"));
@@ -157,10 +157,19 @@ fn nor_does_it_remove_an_inline_child_that_the_pull_recorded() {
         };
         set_routes(json!([]));
         repo.azsync(PUSH).succeeds();
+        let mut file = spare(&pulled_name(ROUTE_TABLES, "rt"));
+        if story.contains("redeployed") {
+            repo.azsync(&["push", &file]).succeeds();
+        }
         set_routes(json!([{ "name": "theirs", "properties": {} }]));
         revert(&repo);
-        if is_edited_too {
-            tag_in_file(&repo, &spare(&pulled_name(ROUTE_TABLES, "rt")), "mine");
+        if story.contains("moved") {
+            edit_scope(&repo, CORP_ID, "displayName", "Renamed");
+            repo.azsync(PULL).succeeds();
+            file = file.replace("/corp (", "/renamed (");
+        }
+        if story.contains("edited") {
+            tag_in_file(&repo, &file, "mine");
             repo.commit();
         }
         assert_eq!(repo.azsync(PUSH).succeeds().codes(), ["children-kept"]);

@@ -144,8 +144,8 @@ impl Checks<'_> {
             }
         }
         // To its owner, a deployed edit to a copy is as foreign as a change in the portal.
-        let is_foreign =
-            |id| is_from_portal(id) || oracle.ever_in_template(id) && !was_in(Written, id);
+        let is_owners = |id| was_in(Written, id) && oracle.lately_in_template(id);
+        let is_foreign = |id| is_from_portal(id) || oracle.ever_in_template(id) && !is_owners(id);
         for id in &blamed {
             let mut parts = push
                 .before

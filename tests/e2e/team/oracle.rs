@@ -230,6 +230,11 @@ impl Oracle {
         self.ever_written.contains(id) || self.ever_written.contains(&id.top_level())
     }
 
+    /// Whether a template has declared it in the deployed commit or since.
+    pub fn lately_in_template(&self, id: &Id) -> bool {
+        self.pending.templates.contains_key(id)
+    }
+
     pub fn was_ever_in(&self, origin: Origin, value: &str) -> bool {
         self.ever_held.contains(&(origin, value.to_owned()))
     }

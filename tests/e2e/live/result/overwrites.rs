@@ -171,6 +171,26 @@ fn a_child_from_the_portal_counts_only_if_the_push_removes_it() {
 }
 
 #[test]
+fn an_edit_to_the_copy_of_a_child_takes_its_owners_value_for_deployed() {
+    let repo = Repo::pulled_in_full();
+    repo.put_resource(live(SPARE_ID, network(&["a"])));
+    repo.azsync(PULL).succeeds();
+    let mut owned = subnet("a");
+    owned["type"] = format!("{NETWORKS}/subnets").into();
+    owned["apiVersion"] = "2024-05-01".into();
+    owned["name"] = "vnet/a".into();
+    owned["properties"]["addressPrefix"] = "10.0.8.0/24".into();
+    repo.write_json(spare("subnet.json"), &template([owned]))
+        .deploy();
+
+    repo.edit_json(spare(&pulled_name(NETWORKS, "vnet")), |copy| {
+        copy["resources"][0]["properties"]["subnets"][0]["properties"]["addressPrefix"] =
+            "10.0.9.0/24".into()
+    });
+    assert_eq!(repo.deploy().codes(), ["copy-edited"]);
+}
+
+#[test]
 fn making_again_what_was_deleted_in_azure_counts() {
     let repo = with_table("one");
     repo.remove_resource(&table_id("rt"));
