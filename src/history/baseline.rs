@@ -78,9 +78,13 @@ impl Baseline {
                 _ => baseline.take_merge(ledger, parent, commit)?,
             }
         }
+        if reverts.is_empty() {
+            return Ok(baseline);
+        }
+        let head = repo.tree(head)?;
         for revert in reverts {
             // A later pull may have moved the folders.
-            let since = Changes::new(&repo.tree(revert)?, &repo.tree(head)?);
+            let since = Changes::new(&repo.tree(revert)?, &head);
             baseline.lay_revert_over(&since.before);
         }
         Ok(baseline)

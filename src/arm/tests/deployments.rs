@@ -1,4 +1,4 @@
-//! Deployments, stacks and what-if.
+//! Starting a deployment, following it to its end, and finding why it failed.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::server::{Answer, Delivery, Server, broken, ok, raw, refusal};
 use super::{GROUP, deployment, group};
-use crate::arm::{Client, DenyMode, Error, StackOptions, Unmanage};
+use crate::arm::{Client, Error, StackOptions};
 
 fn resource(correlation: &str, state: &str) -> Answer {
     ok(json!({ "properties": {
@@ -17,7 +17,7 @@ fn resource(correlation: &str, state: &str) -> Answer {
     } }))
 }
 
-fn ours(state: &str) -> Answer {
+pub(super) fn ours(state: &str) -> Answer {
     resource("{correlation}", state)
 }
 
@@ -33,7 +33,7 @@ fn succeeded() -> Answer {
     ok(json!({ "status": "Succeeded" }))
 }
 
-fn failed(error: Value) -> Answer {
+pub(super) fn failed(error: Value) -> Answer {
     ok(json!({ "status": "Failed", "error": error }))
 }
 
@@ -52,7 +52,7 @@ fn failed_operation(id: &str, resource_type: &str, error: Value) -> Answer {
     ] }))
 }
 
-fn causes(error: &Error) -> Vec<String> {
+pub(super) fn causes(error: &Error) -> Vec<String> {
     error.causes().iter().map(ToString::to_string).collect()
 }
 
@@ -399,179 +399,4 @@ async fn a_failure_stands_when_its_operations_cannot_be_read() {
         causes(&error),
         ["DeploymentFailed: At least one operation failed."]
     );
-}
-
-#[tokio::test]
-async fn what_if_needs_only_read_rights_and_flattens_its_deltas() {
-    let leaf = |path: &str| json!({ "path": path, "propertyChangeType": "Modify", "before": 1, "after": 2 });
-    let node = |path: &str, change: &str, children: Value| json!({ "path": path, "propertyChangeType": change, "children": children });
-    let delta = json!([
-        leaf("tags.7"),
-        node(
-            "properties.subnets",
-            "Array",
-            json!([node("0", "Modify", json!([leaf("name")]))])
-        ),
-        node(
-            "grid",
-            "Array",
-            json!([node(
-                "1",
-                "Modify",
-                json!([node("", "Array", json!([leaf("2")]))])
-            )])
-        ),
-    ]);
-    let result = ok(json!({ "status": "Succeeded", "properties": {
-        "changes": [{ "resourceId": GROUP, "changeType": "Modify", "delta": delta }],
-        "potentialChanges": [{ "resourceId": "[reference('x')]", "changeType": "Unsupported", "unsupportedReason": "why" }],
-        "diagnostics": [{ "level": "Warning", "code": "ShortCircuited", "message": "skipped", "target": "/inner" }],
-    } }));
-    let server = Server::script(vec![
-        raw(202, "").header("location", "{url}/result"),
-        result,
-    ])
-    .await;
-    let what_if = server.client().what_if(&deployment(GROUP)).await.unwrap();
-
-    assert_eq!(server.calls(), "POST whatIf, GET result");
-    assert_eq!(
-        server.seen()[0].json()["properties"]["validationLevel"],
-        "ProviderNoRbac"
-    );
-    let [certain, potential] = what_if.changes.as_slice() else {
-        panic!("{what_if:?}")
-    };
-    let paths: Vec<_> = certain
-        .delta
-        .iter()
-        .map(|delta| delta.path.as_str())
-        .collect();
-    assert_eq!(
-        paths,
-        ["tags.7", "properties.subnets[0].name", "grid[1][2]"]
-    );
-    assert!(potential.potential && !certain.potential);
-    assert_eq!(potential.unsupported_reason.as_deref(), Some("why"));
-    assert_eq!(what_if.notes, ["ShortCircuited: skipped (at /inner)"]);
-}
-
-#[tokio::test]
-async fn a_failed_or_empty_what_if_is_never_no_change() {
-    let cases = [
-        (
-            failed(json!({ "code": "InvalidTemplate", "message": "no" })),
-            "InvalidTemplate: no",
-        ),
-        (
-            raw(200, ""),
-            "Azure's reply is unusable: it holds no what-if result",
-        ),
-    ];
-    for (answer, message) in cases {
-        let error = Server::script(vec![answer])
-            .await
-            .client()
-            .what_if(&deployment(GROUP))
-            .await
-            .unwrap_err();
-        assert_eq!(error.to_string(), message);
-    }
-}
-
-#[tokio::test]
-async fn a_stacks_options_are_read_back_as_they_were_sent() {
-    let id = format!("{GROUP}/providers/Microsoft.Resources/deploymentStacks/d1")
-        .parse()
-        .unwrap();
-    let cases = [
-        (Unmanage::DetachAll, DenyMode::None, "detach", "detach"),
-        (
-            Unmanage::DeleteResources,
-            DenyMode::DenyDelete,
-            "delete",
-            "detach",
-        ),
-        (
-            Unmanage::DeleteAll,
-            DenyMode::DenyWriteAndDelete,
-            "delete",
-            "delete",
-        ),
-    ];
-    for (on_unmanage, deny, resources, groups) in cases {
-        let options = StackOptions {
-            on_unmanage,
-            deny,
-            excluded_principals: vec!["p".into()],
-            excluded_actions: vec!["a".into()],
-            apply_to_child_scopes: true,
-            bypass_out_of_sync: true,
-        };
-        let server = Server::script(vec![ours("succeeded")]).await;
-        let deployed = server
-            .client()
-            .deploy_stack(&deployment(GROUP), &options)
-            .await
-            .unwrap();
-        assert_eq!(deployed.resources, [group()]);
-        let sent = server.seen()[0].json();
-        let actions =
-            json!({ "resources": resources, "resourceGroups": groups, "managementGroups": groups });
-        assert_eq!(sent["properties"]["actionOnUnmanage"], actions);
-
-        let server = Server::script(vec![ok(sent)]).await;
-        assert_eq!(
-            server.client().stack(&id).await.unwrap().unwrap().options,
-            options
-        );
-        server
-            .client()
-            .delete_stack(&id, on_unmanage, false)
-            .await
-            .unwrap();
-        let query = format!(
-            "unmanageAction.Resources={resources}&unmanageAction.ResourceGroups={groups}\
-             &unmanageAction.ManagementGroups={groups}&bypassStackOutOfSyncError=false"
-        );
-        assert_eq!(
-            server.seen()[1].target,
-            format!("{id}?api-version=2025-07-01&{query}")
-        );
-    }
-}
-
-#[tokio::test]
-async fn a_failed_stack_names_the_resources_at_fault() {
-    let stack = ok(json!({ "properties": {
-        "provisioningState": "failed",
-        "error": { "code": "DeploymentStackDeploymentFailed", "message": "One or more resources failed." },
-        "failedResources": [{ "id": "/vnet", "error": { "code": "InUse", "message": "no" } }],
-    } }));
-    let server = Server::script(vec![ours("deploying"), stack]).await;
-    let error = server
-        .client()
-        .deploy_stack(&deployment(GROUP), &StackOptions::default())
-        .await
-        .unwrap_err();
-    assert_eq!(causes(&error), ["InUse: no (at /vnet)"]);
-}
-
-#[tokio::test]
-async fn a_stack_that_would_keep_its_management_group_is_not_read_as_deleting_all() {
-    let actions =
-        json!({ "resources": "delete", "resourceGroups": "delete", "managementGroups": "detach" });
-    for (id, expected) in [
-        (GROUP, Unmanage::DeleteAll),
-        (
-            "/providers/Microsoft.Management/managementGroups/m",
-            Unmanage::DeleteResources,
-        ),
-    ] {
-        let stack =
-            json!({ "properties": { "actionOnUnmanage": actions, "resources": [{ "id": id }] } });
-        let client = Server::script(vec![ok(stack)]).await.client();
-        let stack = client.stack(&group()).await.unwrap().unwrap();
-        assert_eq!(stack.options.on_unmanage, expected);
-    }
 }

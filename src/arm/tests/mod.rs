@@ -12,7 +12,9 @@ mod requests;
 mod secrecy;
 mod server;
 mod sign_in;
+mod stacks;
 mod tenant;
+mod what_if;
 
 use serde_json::json;
 

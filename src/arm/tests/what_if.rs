@@ -1,0 +1,85 @@
+//! What-if: its request, and the reading of its result.
+
+use serde_json::{Value, json};
+
+use super::deployments::failed;
+use super::server::{Server, ok, raw};
+use super::{GROUP, deployment};
+
+#[tokio::test]
+async fn what_if_needs_only_read_rights_and_flattens_its_deltas() {
+    let leaf = |path: &str| json!({ "path": path, "propertyChangeType": "Modify", "before": 1, "after": 2 });
+    let node = |path: &str, change: &str, children: Value| json!({ "path": path, "propertyChangeType": change, "children": children });
+    let delta = json!([
+        leaf("tags.7"),
+        node(
+            "properties.subnets",
+            "Array",
+            json!([node("0", "Modify", json!([leaf("name")]))])
+        ),
+        node(
+            "grid",
+            "Array",
+            json!([node(
+                "1",
+                "Modify",
+                json!([node("", "Array", json!([leaf("2")]))])
+            )])
+        ),
+    ]);
+    let result = ok(json!({ "status": "Succeeded", "properties": {
+        "changes": [{ "resourceId": GROUP, "changeType": "Modify", "delta": delta }],
+        "potentialChanges": [{ "resourceId": "[reference('x')]", "changeType": "Unsupported", "unsupportedReason": "why" }],
+        "diagnostics": [{ "level": "Warning", "code": "ShortCircuited", "message": "skipped", "target": "/inner" }],
+    } }));
+    let server = Server::script(vec![
+        raw(202, "").header("location", "{url}/result"),
+        result,
+    ])
+    .await;
+    let what_if = server.client().what_if(&deployment(GROUP)).await.unwrap();
+
+    assert_eq!(server.calls(), "POST whatIf, GET result");
+    assert_eq!(
+        server.seen()[0].json()["properties"]["validationLevel"],
+        "ProviderNoRbac"
+    );
+    let [certain, potential] = what_if.changes.as_slice() else {
+        panic!("{what_if:?}")
+    };
+    let paths: Vec<_> = certain
+        .delta
+        .iter()
+        .map(|delta| delta.path.as_str())
+        .collect();
+    assert_eq!(
+        paths,
+        ["tags.7", "properties.subnets[0].name", "grid[1][2]"]
+    );
+    assert!(potential.potential && !certain.potential);
+    assert_eq!(potential.unsupported_reason.as_deref(), Some("why"));
+    assert_eq!(what_if.notes, ["ShortCircuited: skipped (at /inner)"]);
+}
+
+#[tokio::test]
+async fn a_failed_or_empty_what_if_is_never_no_change() {
+    let cases = [
+        (
+            failed(json!({ "code": "InvalidTemplate", "message": "no" })),
+            "InvalidTemplate: no",
+        ),
+        (
+            raw(200, ""),
+            "Azure's reply is unusable: it holds no what-if result",
+        ),
+    ];
+    for (answer, message) in cases {
+        let error = Server::script(vec![answer])
+            .await
+            .client()
+            .what_if(&deployment(GROUP))
+            .await
+            .unwrap_err();
+        assert_eq!(error.to_string(), message);
+    }
+}
