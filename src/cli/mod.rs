@@ -169,10 +169,7 @@ fn emit(mut report: Report, context: &Context) -> Report {
 /// The report of a command that could not begin.
 fn failure(command: CommandName, problem: impl Into<Diagnostic>) -> Report {
     let body = match command {
-        CommandName::Push => Body::Push {
-            steps: Vec::new(),
-            skipped: Vec::new(),
-        },
+        CommandName::Push => Body::empty_push(),
         CommandName::Pull | CommandName::Drift | CommandName::Init => {
             Body::Files { files: Vec::new() }
         }

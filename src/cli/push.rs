@@ -49,14 +49,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, context: &Context) -> Report {
-    let mut report = Report::new(
-        CommandName::Push,
-        Body::Push {
-            steps: Vec::new(),
-            skipped: Vec::new(),
-        },
-    );
-    report.dry_run = args.dry_run;
+    let mut report = Report::new(CommandName::Push, Body::empty_push());
+    (report.dry_run, report.offline) = (args.dry_run, args.offline);
     if let Err(problems) = try_run(&args, context, &mut report).await {
         report.diagnostics.extend(problems);
     }

@@ -240,6 +240,8 @@ pub enum Code {
     PeeringRestored,
     /// A subscription or group is not moved, as the change does not edit its place.
     PlaceKept,
+    /// The push would do something else than the approved plan.
+    PlanChanged,
     /// The push would or may delete what `Azsync.Protect` lists.
     Protected,
     /// A ref or a branch could not be pushed.

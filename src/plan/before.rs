@@ -277,7 +277,7 @@ fn dropped_change(
     }
 }
 
-fn comparable(id: &ResourceId, body: &Value) -> Value {
+pub fn comparable(id: &ResourceId, body: &Value) -> Value {
     let mut body = body.clone();
     catalog::strip_read_only(&id.resource_type(), &mut body);
     body

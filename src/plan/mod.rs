@@ -11,6 +11,7 @@ mod data_loss;
 mod deletion;
 mod deployments;
 mod desired;
+mod earlier;
 mod eligibility;
 mod explanations;
 mod holdings;
@@ -39,6 +40,7 @@ use before::Before;
 pub use change::{Action, Cause, Change, Finding, ListFate, Prediction, StackFate, Target};
 pub use created::*;
 use desired::Desired;
+pub use earlier::Earlier;
 use explanations::Explanations;
 use holdings::Holdings;
 pub use holdings::{Answers, Collection, Held, Questions};
@@ -101,6 +103,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// Where the pushed units put secrets, or did at the base.
     pub secret_places: Places,
+    /// What it replaces or removes.
+    pub earlier: Earlier,
     /// The changed files that lead to no step.
     pub skipped: Vec<(RepoPath, Skip)>,
     pub diagnostics: Vec<Diagnostic>,
@@ -207,7 +211,10 @@ pub fn plan(inputs: &Inputs) -> Plan {
         std::mem::take(explanations).finish(&selected.changed, &selected.orphans);
     let questions = holdings.questions();
     let is_presumed = holdings.are_presumed() && !questions.is_empty();
+    let removed = removals.iter().flat_map(|removal| &removal.resources);
+    let removed = removed.map(|resource| (&resource.id, &resource.body));
     Plan {
+        earlier: Earlier::new(before.bodies().chain(removed)),
         secret_places,
         steps,
         skipped,

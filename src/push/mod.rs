@@ -3,6 +3,7 @@
 mod apply;
 mod check;
 mod contents;
+mod effects;
 mod execute;
 mod facts;
 mod identities;
@@ -13,6 +14,7 @@ mod preview;
 mod record;
 mod result;
 mod sent;
+mod show;
 mod snapshot;
 mod verify;
 
@@ -21,13 +23,14 @@ use tokio_util::sync::CancellationToken;
 use self::check::Checked;
 pub use self::overwrites::DeployedTrees;
 use self::result::StepResult;
+use self::show::show;
 use self::snapshot::Snapshot;
 use crate::arm::Client;
 use crate::diagnostic::Diagnostic;
 use crate::git::CommitId;
 use crate::history::Ledger;
 use crate::plan::{self, Inputs, Plan, Step, Wanted};
-use crate::report::{self, Body, Event, Observer, Outcome, Report};
+use crate::report::{Event, Observer, Outcome, Report};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -80,7 +83,7 @@ pub async fn run(
         Mode::Offline | Mode::Preview => None,
     };
     report.interrupted = push.interrupt.is_cancelled();
-    show(&plan, results.as_deref(), report);
+    show(&push.inputs, &plan, results.as_deref(), report);
 }
 
 /// Runs the steps if the plan stands, and keeps the ledger. Returns the result of each step.
@@ -100,7 +103,7 @@ async fn carry_out(
         {
             Ok(recording) => {
                 let mut announced = report.clone();
-                show(plan, None, &mut announced);
+                show(&push.inputs, plan, None, &mut announced);
                 (push.observer)(Event::Pushing(&announced));
                 let live;
                 (results, live) =
@@ -154,23 +157,4 @@ async fn side_effects(
         .chain(undone)
         .chain(grants.into_iter().flatten())
         .collect()
-}
-
-/// `results` is None for steps that are only planned.
-fn show(plan: &Plan, results: Option<&[StepResult]>, report: &mut Report) {
-    let steps = match results {
-        Some(results) => results
-            .iter()
-            .zip(&plan.steps)
-            .map(|(result, step)| result.show(step))
-            .collect(),
-        None => plan.steps.iter().map(report::Step::from).collect(),
-    };
-    report.diagnostics.extend(plan.diagnostics.iter().cloned());
-    report.secrets.extend(plan.secrets.iter().cloned());
-    report.secret_places.extend(&plan.secret_places);
-    report.body = Body::Push {
-        steps,
-        skipped: plan.skipped.iter().map(Into::into).collect(),
-    };
 }

@@ -4,6 +4,7 @@
 //! come from a repository or from Azure, so every view escapes them.
 
 mod command;
+mod effects;
 mod json;
 mod labels;
 mod markdown;
@@ -16,6 +17,7 @@ mod terminal;
 mod text;
 
 pub use command::CommandName;
+pub use effects::*;
 pub use json::{json, write_json};
 pub use markdown::{code as markdown_code, markdown};
 pub use model::*;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::CommandName;
+use super::{CommandName, Effects};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::diff::Property;
 use crate::id::{ResourceId, Scope};
@@ -21,6 +21,8 @@ pub struct Report {
     #[cfg_attr(test, schemars(with = "String"))]
     pub command: CommandName,
     pub dry_run: bool,
+    /// It is a plan that was made from the repository alone.
+    pub offline: bool,
     /// The commit that changes are counted from; null for the empty tree or a redeployment.
     pub base: Option<String>,
     /// Why that is the base.
@@ -48,6 +50,8 @@ pub enum Body {
     Push {
         steps: Vec<Step>,
         skipped: Vec<Skipped>,
+        #[serde(flatten)]
+        effects: Effects,
     },
     /// Of `pull`, `drift` and `init`.
     Files {
@@ -64,6 +68,17 @@ pub enum Body {
     #[default]
     #[cfg_attr(test, schemars(with = "serde_json::Map<String, Value>"))]
     None,
+}
+
+impl Body {
+    /// The body of a push that has no plan.
+    pub fn empty_push() -> Self {
+        Self::Push {
+            steps: Vec::new(),
+            skipped: Vec::new(),
+            effects: Effects::default(),
+        }
+    }
 }
 
 impl Report {

@@ -127,6 +127,7 @@ pub fn plan_of(steps: Vec<Step>) -> Report {
             Body::Push {
                 steps,
                 skipped: Vec::new(),
+                effects: Effects::default(),
             },
         )
     }
@@ -248,7 +249,11 @@ pub fn plan_naming(name: &str) -> Report {
         marked: 0..name.len(),
     });
     Report {
-        body: Body::Push { steps, skipped },
+        body: Body::Push {
+            steps,
+            skipped,
+            effects: Effects::default(),
+        },
         diagnostics: vec![error],
         ..plan()
     }

@@ -243,6 +243,13 @@ pub struct Resource {
     pub opaque: bool,
 }
 
+impl Resource {
+    /// The resources from which the unknown value at this path of the body is read.
+    pub fn sources_of(&self, _path: &[&str]) -> Vec<ResourceId> {
+        self.references.clone()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Presence {
     Deployed,

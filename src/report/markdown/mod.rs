@@ -27,7 +27,7 @@ const VALUE: usize = 240;
 /// At most `budget` bytes, given a kilobyte or more. Says what it had to leave out.
 pub fn markdown(report: &Report, budget: usize) -> String {
     let (alerts, content) = match &report.body {
-        Body::Push { steps, skipped } => plan::sections(report, steps, skipped),
+        Body::Push { steps, skipped, .. } => plan::sections(report, steps, skipped),
         Body::Files { files } => files::sections(report, files),
         Body::Expand { resources, outputs } => {
             let part = |(heading, value): (String, &serde_json::Value)| {

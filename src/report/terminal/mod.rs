@@ -36,7 +36,7 @@ pub struct Rendered {
 
 pub fn terminal(report: &Report, verbose: bool) -> Rendered {
     let lines = match &report.body {
-        Body::Push { steps, skipped } => plan::lines(report, steps, skipped, verbose),
+        Body::Push { steps, skipped, .. } => plan::lines(report, steps, skipped, verbose),
         Body::Files { files } => file_lines(report, files, verbose),
         Body::Expand { resources, outputs } => expansion_lines(resources, outputs),
         Body::Doctor { checks } => check_lines(checks),

@@ -1,0 +1,107 @@
+//! What a push means besides its steps: who gains access, what moves, and what stays behind.
+
+use serde::Serialize;
+
+use crate::diagnostic::Code;
+use crate::id::{ResourceId, Scope};
+use crate::path::RepoPath;
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Effects {
+    /// The access that the change alters, the privileged roles first.
+    pub access: Vec<Access>,
+    pub moves: Vec<Move>,
+    /// What leaves the repository and stays in Azure.
+    pub left: Vec<Left>,
+}
+
+/// One role that one principal has at one scope.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct Access {
+    /// Null in `show`.
+    pub change: Option<AccessChange>,
+    /// The role's name or, where that is not known, its GUID.
+    pub role: String,
+    /// Null if only Azure knows it, or for a custom role that nobody is known to hold.
+    pub principal: Option<String>,
+    pub principal_type: Option<String>,
+    /// The resource or policy assignment whose identity the principal is.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    pub identity_of: Option<ResourceId>,
+    /// The id of a scope or resource; `/` for the tenant.
+    pub scope: String,
+    /// Whether the role can write everything, or assign roles. Null if its permissions are not known.
+    pub privileged: Option<bool>,
+    /// Whether the principal has to activate the role first.
+    pub eligible: bool,
+    /// The condition that limits the grant.
+    pub condition: Option<String>,
+    /// The file that declares, or declared, the grant or the changed role.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    pub path: Option<RepoPath>,
+    /// Why, unless a file simply says so: `the role gains Microsoft.Compute/*`.
+    pub because: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum AccessChange {
+    Grant,
+    Revoke,
+    Widen,
+    Narrow,
+}
+
+/// A subscription or management group that gets another parent. The roles that it gains and loses
+/// are among the access.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct Move {
+    #[cfg_attr(test, schemars(with = "String"))]
+    pub scope: Scope,
+    /// The resource whose change makes the move.
+    #[cfg_attr(test, schemars(with = "String"))]
+    pub resource: ResourceId,
+    /// The management groups above it before the move, the nearest first. Empty if they are not known.
+    #[cfg_attr(test, schemars(with = "Vec<String>"))]
+    pub from: Vec<Scope>,
+    /// The same after the move.
+    #[cfg_attr(test, schemars(with = "Vec<String>"))]
+    pub to: Vec<Scope>,
+    pub policy_gained: Vec<Inherited>,
+    pub policy_lost: Vec<Inherited>,
+}
+
+/// A policy assignment that reaches a scope from above.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub struct Inherited {
+    #[cfg_attr(test, schemars(with = "String"))]
+    pub assignment: ResourceId,
+    pub display_name: Option<String>,
+    /// False under `DoNotEnforce`.
+    pub enforced: bool,
+}
+
+/// A resource that no file declares any more, and that is not deleted.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Left {
+    /// Null for those resources of the file that cannot be named.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    pub resource: Option<ResourceId>,
+    /// The file that declared it.
+    #[cfg_attr(test, schemars(with = "String"))]
+    pub path: RepoPath,
+    /// A stable name, such as `deletion-off`.
+    #[cfg_attr(test, schemars(with = "String"))]
+    pub reason: Code,
+    /// The reason in words.
+    pub message: &'static str,
+}
