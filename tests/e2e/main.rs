@@ -22,6 +22,7 @@ mod pull;
 mod push;
 mod push_cost;
 mod released;
+mod review;
 mod safety;
 mod serving;
 mod sign_in;

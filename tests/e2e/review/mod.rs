@@ -1,0 +1,1 @@
+//! What a reviewer is shown, and that the approved plan is the one applied.
