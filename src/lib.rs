@@ -2,6 +2,7 @@
 //!
 //! The interface is the command line; `docs/architecture.md` describes the modules.
 
+mod access;
 mod arm;
 mod bicep;
 mod catalog;

@@ -6,6 +6,7 @@ mod kinds;
 mod omitted;
 mod read_only;
 mod reading;
+mod roles;
 mod write_only;
 
 pub use comparison::*;
@@ -14,4 +15,5 @@ pub use kinds::*;
 pub use omitted::{WRITABLE_MEMBERS, is_lost_if_omitted};
 pub use read_only::{holds_user_data, is_read_only, strip_read_only};
 pub use reading::*;
+pub use roles::built_in_role;
 pub use write_only::is_write_only;

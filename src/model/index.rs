@@ -39,6 +39,8 @@ pub enum Area {
     WholeTree,
     /// The files, in any folder, that are not named like pulled ones.
     NonPulledNames,
+    /// The files, in any folder, that are named like the pulled ones of this type.
+    NamedAfter(&'static str),
     /// All files of one scope.
     Scope(Scope),
 }
@@ -77,15 +79,18 @@ impl Model<'_> {
                 return;
             }
         }
-        let has_own_name = |file: &RepoPath| !layout::has_pulled_name(file);
-        let mut units = match &area {
-            Area::WholeTree => self.units_beside(self.state_files()),
-            Area::NonPulledNames => {
-                self.units_beside(self.state_files().filter(|file| has_own_name(file)))
-            }
-            Area::Scope(scope) => self.units_beside(self.files_of(scope).into_iter()),
+        let has_its_name = |file: &RepoPath| match &area {
+            Area::WholeTree | Area::Scope(_) => true,
+            Area::NonPulledNames => !layout::has_pulled_name(file),
+            Area::NamedAfter(resource_type) => layout::is_named_after_type(file, resource_type),
         };
-        units.retain(|unit| area != Area::NonPulledNames || unit.files().any(has_own_name));
+        let mut units = match &area {
+            Area::Scope(scope) => self.units_beside(self.files_of(scope).into_iter()),
+            Area::WholeTree | Area::NonPulledNames | Area::NamedAfter(_) => {
+                self.units_beside(self.state_files().filter(|file| has_its_name(file)))
+            }
+        };
+        units.retain(|unit| unit.files().any(has_its_name));
         for unit in units {
             if self.cache.index.borrow_mut().surveyed.insert(unit.clone()) {
                 self.survey_unit(unit);

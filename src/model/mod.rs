@@ -6,6 +6,7 @@
 
 mod declaration;
 mod deployment_name;
+mod governance;
 mod hierarchy;
 mod index;
 pub mod layout;

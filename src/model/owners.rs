@@ -203,7 +203,7 @@ impl Model<'_> {
     }
 
     /// The declarations of a resource among the surveyed units. An inline child is in its parent's file.
-    fn evaluated(&self, id: &ResourceId) -> Vec<Rc<Declaration>> {
+    pub(super) fn evaluated(&self, id: &ResourceId) -> Vec<Rc<Declaration>> {
         self.evaluate_pulled(id.parent().iter().chain([id]).map(key));
         self.cache
             .index

@@ -15,6 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["push", "pull", "drift"],
     &["tenant"],
     &["report"],
+    &["access"],
     &["plan"],
     &["history"],
     &["model"],

@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
 
-use super::marker::MarkerKind;
+use super::marker::{MarkerKind, strip_prefix};
 use crate::id::{ResourceId, Scope};
 use crate::path::RepoPath;
 
@@ -64,6 +64,13 @@ pub fn child_file_name(id: &ResourceId) -> String {
 pub fn is_named_after(file: &RepoPath, id: &ResourceId) -> bool {
     let name = clean(file.name());
     name == resource_file_name(id) || name == child_file_name(id)
+}
+
+/// Whether the file's name starts as that of every pulled file of this type does.
+pub fn is_named_after_type(file: &RepoPath, resource_type: &str) -> bool {
+    let (namespace, kind) = resource_type.split_once('/').unwrap_or_default();
+    let mut parts = [namespace, "_", kind, "-"].into_iter();
+    parts.try_fold(file.name(), strip_prefix).is_some()
 }
 
 /// What stays of a path when a pull renames or moves the scopes around it: all that follows the

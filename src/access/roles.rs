@@ -1,0 +1,77 @@
+//! What a role is called, and whether it is privileged.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::permissions::Permissions;
+use crate::id::Name;
+use crate::model::Model;
+use crate::{catalog, json};
+
+/// The common built-in roles, and the custom roles of some trees. No file is read for a built-in role.
+pub struct Roles<'a> {
+    models: Vec<&'a Model<'a>>,
+    custom: RefCell<BTreeMap<Name, Role>>,
+}
+
+/// What is known of one role.
+#[derive(Clone, Default)]
+pub(super) struct Role {
+    pub name: Option<String>,
+    pub is_privileged: Option<bool>,
+}
+
+impl<'a> Roles<'a> {
+    /// Of several trees that define a role, the first counts.
+    pub fn new(models: &[&'a Model<'a>]) -> Self {
+        Self {
+            models: models.to_vec(),
+            custom: RefCell::default(),
+        }
+    }
+
+    /// The name of the role with this id or GUID.
+    pub fn name(&self, role_definition_id: &str) -> Option<String> {
+        self.find(&guid(role_definition_id)).name
+    }
+
+    /// Takes this definition in place of what the trees say.
+    pub(super) fn define(&mut self, guid: Name, definition: &Value) {
+        self.custom.get_mut().insert(guid, Role::of(definition));
+    }
+
+    pub(super) fn find(&self, guid: &Name) -> Role {
+        if let Some(role) = catalog::built_in_role(guid.as_str()) {
+            return Role {
+                name: Some(role.name.to_owned()),
+                is_privileged: Some(role.is_privileged),
+            };
+        }
+        let look_up = || {
+            let found = (self.models.iter()).find_map(|model| model.role_definition(guid));
+            found.map(|found| Role::of(&found.body)).unwrap_or_default()
+        };
+        let mut custom = self.custom.borrow_mut();
+        custom.entry(guid.clone()).or_insert_with(look_up).clone()
+    }
+}
+
+impl Role {
+    pub fn of(definition: &Value) -> Self {
+        Self {
+            name: json::get_str(definition, &["properties", "roleName"]).map(str::to_owned),
+            is_privileged: Permissions::of(definition).map(|all| all.are_privileged()),
+        }
+    }
+}
+
+/// The GUID in which an id ends, in its usual spelling. A role's id takes the prefix of whichever
+/// scope it was asked for at, so the rest says nothing.
+pub(super) fn guid(id: &str) -> Name {
+    let last = id.rsplit('/').find(|segment| !segment.is_empty());
+    let last = last.unwrap_or_default();
+    Uuid::try_parse(last).map_or_else(|_| Name::new(last), |guid| Name::new(guid.to_string()))
+}
