@@ -107,8 +107,7 @@ impl<'a> Env<'a> {
         let mut value = self.call(call)?;
         for accessor in &call.accessors {
             let key = self.evaluate(accessor)?;
-            value =
-                functions::access(&self.frame.run.budget, &value, &key)?.secret_if(value.secret);
+            value = functions::access(self.frame.run, &value, &key)?.secret_if(value.secret);
         }
         Ok(value)
     }
@@ -135,7 +134,7 @@ impl<'a> Env<'a> {
                     arguments.push(self.evaluate(argument)?);
                 }
                 let value = self.apply(&name, &call.name, &arguments)?;
-                Ok(value.or_unknown_from(&arguments))
+                Ok(value.secret_if_made_of(&arguments))
             }
         }
     }
@@ -190,7 +189,7 @@ impl<'a> Env<'a> {
         };
         let index = index.ok_or_else(|| Fault::invalid("`copyIndex` is used outside its loop"))?;
         let Some(index) = index.as_int() else {
-            return Ok(Val::UNKNOWN);
+            return Ok(self.frame.run.unknown("copyindex", [&index, offset]));
         };
         let sum = offset.as_int().and_then(|offset| index.checked_add(offset));
         let sum = sum.ok_or_else(|| misuse("copyIndex", "an integer as its offset"))?;
@@ -206,7 +205,9 @@ impl<'a> Env<'a> {
             Some(holds) => self.evaluate(if holds { then } else { otherwise })?,
             None if condition.is_unknown() => {
                 // Either branch may read a resource.
-                Val::unknown_from(&[self.attempt(then)?, self.attempt(otherwise)?])
+                let branches = [self.attempt(then)?, self.attempt(otherwise)?];
+                let inputs = branches.iter().chain([&condition]);
+                (self.frame.run.unknown("if", inputs)).secret_if_made_of(&branches)
             }
             None => return Err(misuse("if", "a boolean as its condition")),
         };
@@ -216,6 +217,7 @@ impl<'a> Env<'a> {
     /// `and` or `or`: one argument that is `decisive` settles it, whatever else is unknown.
     fn junction(&self, call: &Call, decisive: bool) -> Result<Val, Fault> {
         let (mut unknown, mut secret) = (false, false);
+        let mut values = Vec::new();
         for argument in &call.arguments {
             let value = if unknown {
                 self.attempt(argument)?
@@ -229,9 +231,10 @@ impl<'a> Env<'a> {
                 None if unknown || value.is_unknown() => unknown = true,
                 None => return Err(misuse(&call.name, "booleans")),
             }
+            values.push(value);
         }
         if unknown {
-            return Ok(Val::UNKNOWN);
+            return Ok(self.frame.run.unknown(&call.name.to_lowercase(), &values));
         }
         Ok(Val::from(!decisive).secret_if(secret))
     }

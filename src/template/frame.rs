@@ -28,6 +28,10 @@ pub struct Deployment {
     pub around: Vec<ResourceId>,
     /// Whether it is sure to run.
     pub certain: bool,
+    /// The [`super::placement::Placement::place`] that it is sent to.
+    pub place: Val,
+    /// The [`super::instance::Instance::condition`] that it runs under.
+    pub condition: Val,
 }
 
 /// What a template comes to.
@@ -217,7 +221,7 @@ impl<'a> Frame<'a> {
     fn output(&self, name: &str, output: &Node, reads: &Reads) -> Result<Option<Val>, Limit> {
         let env = self.env(reads);
         let value = match (
-            env.condition(output)?,
+            env.condition(output)?.as_bool(),
             output.get("copy"),
             output.get("value"),
         ) {
@@ -257,6 +261,8 @@ pub struct Symbol {
     pub name: Rc<str>,
     pub node: Node,
     is_loop: bool,
+    /// An unknown argument. If it turns out to be null, the parameter takes its default value.
+    pub unless_null: OnceCell<Val>,
     started: Cell<bool>,
     value: OnceCell<Val>,
 }
@@ -273,6 +279,7 @@ impl Symbols {
             name,
             node,
             is_loop,
+            unless_null: OnceCell::new(),
             started: Cell::new(false),
             value: OnceCell::new(),
         };

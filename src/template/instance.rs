@@ -9,7 +9,8 @@ use super::limits::Limit;
 use super::nested::Outputs;
 use super::node::Node;
 use super::placement::Placement;
-use super::value::Val;
+use super::run::Run;
+use super::value::{Trace, Tracer, Val};
 use super::{Presence, Resource};
 use crate::id::ResourceId;
 
@@ -30,6 +31,8 @@ pub struct Instance {
     /// Even if it is secret.
     pub id: Option<ResourceId>,
     pub presence: Presence,
+    /// What is unknown of its condition and count, and of those of the deployments around it. Else null.
+    pub condition: Val,
     /// Set for a nested deployment whose template has been evaluated.
     pub outputs: OnceCell<Outputs>,
     /// Itself and, for a nested deployment, what it deploys.
@@ -43,6 +46,8 @@ pub struct Iteration {
     pub name: Rc<str>,
     /// `None` if the count is unknown.
     pub index: Option<usize>,
+    /// What `copyIndex()` gives.
+    pub value: Val,
     /// How many iterations of a serial loop run at a time.
     pub batch: Option<usize>,
 }
@@ -55,6 +60,12 @@ impl Instance {
     pub fn is_type(&self, kind: &str) -> bool {
         let own = self.kind.as_str();
         own.is_some_and(|own| own.eq_ignore_ascii_case(kind))
+    }
+
+    /// How its type, name, place and condition are made.
+    pub fn trace(&self, tracer: &Tracer) -> Trace {
+        let place = &self.placement.place;
+        tracer.derive("resource", [&self.kind, &self.name, place, &self.condition])
     }
 
     pub fn is_deployed(&self) -> bool {
@@ -72,11 +83,20 @@ pub fn identify(
     let uncounted = iteration
         .as_ref()
         .is_some_and(|iteration| iteration.index.is_none());
-    let presence = match env.condition(node)? {
+    let own_condition = env.condition(node)?;
+    let presence = match own_condition.as_bool() {
         Some(false) => Presence::Skipped,
         _ if node.is_set("existing") => Presence::Existing,
         Some(true) if !uncounted => Presence::Deployed,
         Some(true) | None => Presence::Maybe,
+    };
+    let (run, outer_condition) = (env.frame.run, &env.frame.deployment.condition);
+    let condition = match presence {
+        Presence::Maybe => {
+            let index = iteration.iter().map(|iteration| &iteration.value);
+            run.unknown("condition", index.chain([outer_condition, &own_condition]))
+        }
+        Presence::Deployed | Presence::Existing | Presence::Skipped => outer_condition.clone(),
     };
     // Azure evaluates the name of a skipped resource, unless the template has symbolic names.
     // See <https://github.com/Azure/bicep/issues/10596>
@@ -99,7 +119,10 @@ pub fn identify(
         .is_some_and(|kind| !kind.split('/').next().unwrap_or_default().contains('.'));
     let placement = match parent {
         Some(parent) if is_relative => {
-            (kind, name) = (join(&parent.kind, &kind), join(&parent.name, &name));
+            (kind, name) = (
+                join(run, &parent.kind, &kind),
+                join(run, &parent.name, &name),
+            );
             parent.placement.clone()
         }
         _ => Placement::of(env, node, kind.as_str().unwrap_or_default())?,
@@ -128,6 +151,7 @@ pub fn identify(
         placement,
         id,
         presence,
+        condition,
         outputs: OnceCell::new(),
         listed: RefCell::default(),
         awaited: RefCell::default(),
@@ -173,11 +197,11 @@ fn heading(env: &Env, node: &Node) -> Result<(Val, Val, Val), Limit> {
     Ok((text("type")?, text("name")?, text("apiVersion")?))
 }
 
-fn join(parent: &Val, child: &Val) -> Val {
+fn join(run: &Run, parent: &Val, child: &Val) -> Val {
     match (parent.as_str(), child.as_str()) {
         (Some(first), Some(last)) => {
             Val::from(format!("{first}/{last}")).secret_if(parent.secret || child.secret)
         }
-        _ => Val::UNKNOWN,
+        _ => run.unknown("child", [parent, child]),
     }
 }

@@ -14,6 +14,11 @@ pub const MAX_NESTING: usize = 160;
 /// within a stack of 2 MiB.
 pub const MAX_DEPTH: usize = 400;
 
+/// The steps that one expansion may take to trace its unknown values, and the resources that one value
+/// may be read from. Beyond them a value has no trace, and the evaluation goes on.
+pub const MAX_TRACE_STEPS: usize = 2_000_000;
+pub const MAX_SOURCES: usize = 256;
+
 /// The bound that a template passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Limit {

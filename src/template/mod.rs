@@ -18,6 +18,7 @@ mod nested;
 mod node;
 mod parameters;
 mod placement;
+mod provenance;
 mod resources;
 mod run;
 mod runtime;
@@ -31,6 +32,7 @@ use std::fmt;
 use serde_json::{Map, Value};
 
 pub use cloud::environment;
+pub use provenance::{Fingerprint, Provenance};
 
 use crate::diagnostic::Code;
 use crate::id::{ResourceId, Scope};
@@ -241,12 +243,16 @@ pub struct Resource {
     pub pointer: String,
     /// Whether it stands for resources that are not listed, as a linked template does.
     pub opaque: bool,
+    pub provenance: Provenance,
 }
 
 impl Resource {
-    /// The resources from which the unknown value at this path of the body is read.
-    pub fn sources_of(&self, _path: &[&str]) -> Vec<ResourceId> {
-        self.references.clone()
+    /// The resources whose values flow into the body at, around or below this path, sorted.
+    ///
+    /// They are read with `reference()` or a `list…` function, here or in another template of the
+    /// expansion. One whose id is unknown or secret is left out. An item goes by its position.
+    pub fn sources_of(&self, path: &[&str]) -> Vec<ResourceId> {
+        self.provenance.resources_at(path)
     }
 }
 

@@ -128,6 +128,8 @@ impl Env<'_> {
             target: instance.placement.target.clone(),
             around,
             certain: self.certain,
+            place: instance.placement.place.clone(),
+            condition: instance.condition.clone(),
         };
         let arguments = Arguments::Nested(arguments);
         Frame::evaluate(self.frame.run, template, deployment, &arguments)

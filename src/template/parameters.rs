@@ -7,10 +7,11 @@ use super::evaluate::Reads;
 use super::frame::{Frame, Symbol};
 use super::limits::Limit;
 use super::node::Node;
-use super::value::{Val, quote};
+use super::value::{Data, Source, Trace, Val, quote};
 use super::{Place, Refusal};
 use crate::diagnostic::Code;
 use crate::diagnostic::nearest;
+use crate::id::ResourceId;
 
 /// The parameters given to a template: an object of `{"value": …}` and the like, or unknown.
 pub enum Arguments {
@@ -79,11 +80,12 @@ impl Frame<'_> {
             self.run.gap(message, &parameter.node.pointer, certain)
         };
         let value = match (entry.entry("value"), entry.get("reference")) {
-            (_, Some(secret)) => self.run.ask("keyVault", &[secret.value])?.secret_if(true),
+            (_, Some(secret)) => self.vault_secret(secret.value)?,
             (Some(value), None) => value.value,
-            (None, None) if entry.value.is_unknown() || entry.get("expression").is_some() => {
-                Val::UNKNOWN
+            (None, None) if entry.value.is_unknown() => {
+                self.run.unknown("argument", [&entry.value])
             }
+            (None, None) if entry.get("expression").is_some() => Val::UNKNOWN,
             (None, None) => {
                 invalid(format!(
                     "the parameter {name} is given without `value` or `reference`"
@@ -99,14 +101,51 @@ impl Frame<'_> {
             return Ok(());
         }
         let place = arguments.place(self.run.spell(&entry.pointer)?);
-        parameter.set(self.accept(parameter, value, place)?);
+        let value = self.accept(parameter, value, place)?;
+        let may_be_null =
+            matches!(value.data, Data::Unknown(_)) && entry.get("reference").is_none();
+        if may_be_null && parameter.node.get("defaultValue").is_some() {
+            parameter.unless_null.get_or_init(|| value);
+        } else {
+            parameter.set(value);
+        }
         Ok(())
+    }
+
+    /// The value of a parameter's `reference` to a key vault.
+    fn vault_secret(&self, reference: Val) -> Result<Val, Limit> {
+        let source = || {
+            let vault: ResourceId = reference
+                .get("keyVault")?
+                .get("id")?
+                .as_str()?
+                .parse()
+                .ok()?;
+            vault
+                .child("secrets", reference.get("secretName")?.as_str()?)
+                .ok()
+        };
+        let arguments = std::slice::from_ref(&reference);
+        let trace = || match source().filter(|_| !reference.has_secret()) {
+            Some(id) => (self.run.tracer).read("keyVault", Source::VaultSecret(id), arguments),
+            None => Trace::NONE,
+        };
+        Ok(self
+            .run
+            .ask("keyVault", arguments)?
+            .traced(trace)
+            .secret_if(true))
     }
 
     pub fn default_value(&self, parameter: &Symbol) -> Result<Val, Limit> {
         let Some(default) = parameter.node.get("defaultValue") else {
             return Ok(Val::NULL);
         };
+        if let Some(given) = parameter.unless_null.get() {
+            let default = self.env(&Reads::default()).quietly().value(&default)?;
+            let trace = || self.run.tracer.derive("coalesce", [given, &default]);
+            return Ok(given.clone().traced(trace));
+        }
         let value = self.env(&Reads::default()).value(&default)?;
         let place = Place::Template(self.run.spell(&default.pointer)?);
         self.accept(parameter, value, place)

@@ -39,6 +39,8 @@ impl Target {
 pub struct Placement {
     pub target: Target,
     base: Option<String>,
+    /// The same as a value: the text of `base`, or an unknown value that is made as it is.
+    pub place: Val,
 }
 
 impl Placement {
@@ -49,12 +51,14 @@ impl Placement {
             Ok(value.filter(|value| !value.is_null() && value.as_str() != Some("")))
         };
         let own = &env.frame.deployment.target;
-        let target = redirect(own, setting("subscriptionId")?, setting("resourceGroup")?);
-        let placement = match setting("scope")? {
+        let (subscription, group) = (setting("subscriptionId")?, setting("resourceGroup")?);
+        let scope = setting("scope")?;
+        let target = redirect(own, subscription.clone(), group.clone());
+        let placement = match &scope {
             Some(scope) => {
                 env.frame.run.budget.spend(scope.weight())?;
                 let is_located = target.scope.is_some();
-                let placement = Self::at_scope(target, &scope);
+                let placement = Self::at_scope(target, scope);
                 if is_located && placement.base.is_none() && !scope.is_unknown() {
                     let message =
                         format!("{} is not the id of a scope or resource", scope.quoted());
@@ -64,7 +68,7 @@ impl Placement {
             }
             None => Self::within(target),
         };
-        Ok(if has_prefix(kind, MANAGEMENT_GROUPS) {
+        let mut placement = if has_prefix(kind, MANAGEMENT_GROUPS) {
             Self::within(Target::at(Scope::Tenant))
         } else if kind.eq_ignore_ascii_case(RESOURCE_GROUPS) {
             let Target {
@@ -81,12 +85,22 @@ impl Placement {
             )
         } else {
             placement
-        })
+        };
+        placement.place = match &placement.base {
+            Some(base) => base.as_str().into(),
+            None => {
+                let settings = [subscription, group, scope].map(|one| one.unwrap_or(Val::NULL));
+                let inputs = settings.iter().chain([&env.frame.deployment.place]);
+                env.frame.run.unknown("place", inputs)
+            }
+        };
+        Ok(placement)
     }
 
     fn within(target: Target) -> Self {
         Self {
             base: target.scope.as_ref().map(Scope::to_string),
+            place: Val::UNKNOWN,
             target,
         }
     }
@@ -113,6 +127,7 @@ impl Placement {
         Self {
             target: landing.secret_if(scope.secret || target.secret),
             base: id.map(|id| id.to_string()),
+            place: Val::UNKNOWN,
         }
     }
 

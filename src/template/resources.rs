@@ -10,7 +10,8 @@ use super::limits::{Limit, STEP_BYTES};
 use super::node::Node;
 use super::placement::{DEPLOYMENTS, RESOURCE_GROUPS};
 use super::value::Val;
-use super::{Presence, Resource};
+use super::walk::Count;
+use super::{Presence, Provenance, Resource};
 use crate::id::ResourceId;
 
 /// The members of a resource that are for the deployment engine, not for the provider.
@@ -62,7 +63,7 @@ impl Frame<'_> {
         };
         let binding = Binding {
             name: &iteration.name,
-            value: iteration.index.map_or(Val::UNKNOWN, Val::from),
+            value: iteration.value.clone(),
             outer: None,
         };
         let mut env = self.env(reads).in_loop(&binding);
@@ -126,16 +127,19 @@ impl Frame<'_> {
         let size = size.as_int().and_then(|size| usize::try_from(size).ok());
         self.run.budget.spend(name.weight())?;
         let name: Rc<str> = name.as_str().unwrap_or_default().into();
-        let iteration = |index| {
+        let iteration = |index, value| {
             Some(Iteration {
                 name: name.clone(),
                 index,
+                value,
                 batch: is_serial.then(|| size.unwrap_or(1).max(1)),
             })
         };
         Ok(match env.count(&copy)? {
-            Some((count, _)) => (0..count).map(|index| iteration(Some(index))).collect(),
-            None => vec![iteration(None)],
+            Count::Known { count, .. } => (0..count)
+                .map(|index| iteration(Some(index), index.into()))
+                .collect(),
+            Count::Unknown { index } => vec![iteration(None, index)],
         })
     }
 
@@ -162,6 +166,8 @@ impl Frame<'_> {
             self.note_group_location(instance, &body);
             resource.body = self.run.render(&body)?;
             resource.secret_outline = body.has_secret().then(|| body.to_outline());
+            let tracer = &self.run.tracer;
+            resource.provenance = Provenance::new(tracer, &instance.trace(tracer), &body);
         }
         resource.references = reads.ids.take().into_iter().collect();
         self.run.budget.keep(resource.references.len())?;
@@ -202,6 +208,7 @@ impl Frame<'_> {
             pointer,
             // A resource of unknown type may be a deployment.
             opaque: instance.is_deployed() && instance.kind.as_str().is_none(),
+            provenance: Provenance::default(),
         }))
     }
 

@@ -11,8 +11,8 @@ use super::limits::{Budget, Fault, Limit, STEP_BYTES};
 use super::node::{Node, Pointer};
 use super::parameters::Arguments;
 use super::placement::Target;
-use super::value::{Data, Val};
-use super::{Context, Expansion, Gap, Place, Presence, Refusal, Resource, Secrets};
+use super::value::{Data, Tracer, Val};
+use super::{Context, Expansion, Gap, Place, Presence, Provenance, Refusal, Resource, Secrets};
 use crate::diagnostic::Code;
 use crate::id::Scope;
 use crate::json;
@@ -25,6 +25,7 @@ const MIN_DERIVED_SECRET: usize = 8;
 pub struct Run<'a> {
     pub context: &'a Context<'a>,
     pub budget: Budget,
+    pub tracer: Tracer,
     /// The locations of the resource groups that have been declared so far.
     pub group_locations: RefCell<HashMap<Scope, Val>>,
     refusals: RefCell<Vec<Refusal>>,
@@ -38,6 +39,7 @@ impl<'a> Run<'a> {
         Self {
             context,
             budget: Budget::default(),
+            tracer: Tracer::default(),
             group_locations: RefCell::default(),
             refusals: RefCell::default(),
             gaps: RefCell::default(),
@@ -63,6 +65,8 @@ impl<'a> Run<'a> {
             target: Target::at(self.context.scope.clone()),
             around: Vec::new(),
             certain: true,
+            place: self.context.scope.to_string().into(),
+            condition: Val::NULL,
         };
         let template = Node::root(Val::from_json(template)?);
         let arguments = Arguments::File(Node::root(Val::object(given)?));
@@ -107,6 +111,7 @@ impl<'a> Run<'a> {
             scope: Some(self.context.scope.clone()),
             pointer: String::new(),
             opaque: true,
+            provenance: Provenance::default(),
         }
     }
 
@@ -218,6 +223,11 @@ impl<'a> Run<'a> {
             .collect();
         let answer = self.adopt(self.context.surroundings.call(function, &clear))?;
         Ok(answer.secret_if(arguments.iter().any(Val::has_secret)))
+    }
+
+    /// The unknown value that `operation` makes of `inputs`, and of nothing else.
+    pub fn unknown<'v>(&self, operation: &str, inputs: impl IntoIterator<Item = &'v Val>) -> Val {
+        Val::unknown(self.tracer.derive(operation, inputs))
     }
 
     /// Takes in an answer from the surroundings.

@@ -7,10 +7,11 @@ use super::instance::Instance;
 use super::limits::{Fault, Limit};
 use super::nested::Outputs;
 use super::placement::DEPLOYMENTS;
-use super::value::Val;
+use super::value::{Source, Trace, Val};
 use crate::id::{ResourceId, Scope};
 
 const POLICY_ASSIGNMENTS: &str = "Microsoft.Authorization/policyAssignments";
+const STACKS: &str = "Microsoft.Resources/deploymentStacks";
 
 /// The resource that an argument names.
 #[derive(Default)]
@@ -47,7 +48,10 @@ impl<'a> Env<'a> {
         let full = rest.iter().any(is_full);
         let subject = self.subject(first)?;
         let value = match name {
-            "reference" => self.reference(&subject, full, rest.is_empty() || subject.by_symbol)?,
+            "reference" => {
+                let waits = rest.is_empty() || subject.by_symbol;
+                (self.reference(&subject, full, waits)?).traced(|| self.trace(name, &subject, rest))
+            }
             "references" => self.references(first, full)?,
             "resourceinfo" => resource_info(&subject)?,
             "listoutputswithsecurevalues" => {
@@ -55,9 +59,21 @@ impl<'a> Env<'a> {
                 self.outputs(&subject)?
                     .map_or(Val::UNKNOWN, |outputs| outputs.values.clone())
             }
-            _ => self.list(spelled, &subject, rest)?,
+            _ => (self.list(spelled, &subject, rest)?).traced(|| self.trace(name, &subject, rest)),
         };
         Ok(Some(value.secret_if(subject.secret)))
+    }
+
+    /// The trace of what `function` reads. Any step of a push may give a deployment other outputs.
+    fn trace(&self, function: &str, subject: &Subject, arguments: &[Val]) -> Trace {
+        let is_deployment = |id: &ResourceId| id.is_type(DEPLOYMENTS) || id.is_type(STACKS);
+        match &subject.id {
+            Some(id) if !subject.secret && !is_deployment(id) => {
+                let source = Source::Resource(id.clone());
+                self.frame.run.tracer.read(function, source, arguments)
+            }
+            _ => Trace::NONE,
+        }
     }
 
     fn subject(&self, argument: &Val) -> Result<Subject<'a>, Limit> {
@@ -127,8 +143,9 @@ impl<'a> Env<'a> {
         let run = self.frame.run;
         let resource = match (self.outputs(subject)?, &subject.id) {
             (Some(outputs), _) => {
-                let properties = Val::object([("outputs", outputs.typed.clone())])?.partial();
-                Val::object([("properties", properties)])?.partial()
+                let properties =
+                    Val::object([("outputs", outputs.typed.clone())])?.partial(Trace::NONE);
+                Val::object([("properties", properties)])?.partial(Trace::NONE)
             }
             (None, Some(id)) => run.adopt(run.context.surroundings.resource(id))?,
             (None, None) => Val::UNKNOWN,
@@ -172,6 +189,7 @@ impl<'a> Env<'a> {
             counted &= matches!(instance.presence, Presence::Deployed | Presence::Existing);
             values.push(
                 self.reference(&subject, full, true)?
+                    .traced(|| self.trace("references", &subject, &[full.into()]))
                     .secret_if(subject.secret),
             );
         }

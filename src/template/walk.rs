@@ -11,6 +11,18 @@ use super::value::{Data, Val};
 /// Azure's own limit on the iterations of a loop.
 const MAX_COPIES: usize = 800;
 
+/// How often a loop runs.
+pub enum Count {
+    Known {
+        count: usize,
+        secret: bool,
+    },
+    /// `index` stands for that of each iteration.
+    Unknown {
+        index: Val,
+    },
+}
+
 impl Env<'_> {
     /// Evaluates a part of the template. A string that has no value is reported, and unknown.
     pub fn value(&self, node: &Node) -> Result<Val, Limit> {
@@ -60,12 +72,13 @@ impl Env<'_> {
     /// An object is unknown if a key is, and secret if a key is.
     fn assemble(&self, members: Vec<(Val, Val)>, node: &Node) -> Result<Val, Limit> {
         let secret = node.value.secret || members.iter().any(|(key, _)| key.secret);
-        let unknown = Val::unknown_from(members.iter().map(|(_, value)| value)).secret_if(secret);
         let mut named = Vec::with_capacity(members.len());
-        for (key, value) in members {
-            match key.data {
-                Data::Text(name) => named.push((name, value)),
-                _ if key.is_unknown() => return Ok(unknown),
+        for (key, value) in &members {
+            match &key.data {
+                Data::Text(name) => named.push((name.clone(), value.clone())),
+                _ if key.is_unknown() => {
+                    return Ok(self.unknown_object(&members).secret_if(secret));
+                }
                 _ => {
                     let found = key.kind();
                     return self.invalid(format!("a key must be a string, not {found}"), node);
@@ -73,6 +86,12 @@ impl Env<'_> {
             }
         }
         Ok(Val::object(named)?.secret_if(secret))
+    }
+
+    fn unknown_object(&self, members: &[(Val, Val)]) -> Val {
+        let parts = members.iter().flat_map(|(key, value)| [key, value]);
+        let secret = members.iter().any(|(_, value)| value.has_secret());
+        self.frame.run.unknown("object", parts).secret_if(secret)
     }
 
     fn string(&self, text: &Rc<str>, node: &Node) -> Result<Val, Limit> {
@@ -155,18 +174,18 @@ impl Env<'_> {
         Ok(Val::UNKNOWN)
     }
 
-    /// Whether the `condition` of a resource or output holds; `None` if that is unknown.
-    pub fn condition(&self, node: &Node) -> Result<Option<bool>, Limit> {
+    /// The `condition` of a resource or output: a boolean, or unknown.
+    pub fn condition(&self, node: &Node) -> Result<Val, Limit> {
         let Some(condition) = node.get("condition") else {
-            return Ok(Some(true));
+            return Ok(true.into());
         };
         let value = self.value(&condition)?;
         if value.as_bool().is_none() && !value.is_unknown() {
             let found = value.kind();
             let message = format!("`condition` must be a boolean, not {found}");
-            self.invalid(message, &condition)?;
+            return self.invalid(message, &condition);
         }
-        Ok(value.as_bool())
+        Ok(value)
     }
 
     /// Whether a member is a list of loops, each of which makes a member in its place.
@@ -192,10 +211,14 @@ impl Env<'_> {
             inside.is_loop_input = true;
             inside.value(&input)
         };
-        let Some((count, secret)) = count else {
-            // Evaluating one iteration finds the resources that the loop reads.
-            let item = iteration(&self.quietly(), Val::UNKNOWN)?;
-            return Ok(Val::unknown_from([&item]));
+        let (count, secret) = match count {
+            Count::Known { count, secret } => (count, secret),
+            Count::Unknown { index } => {
+                // Evaluating one iteration finds the resources that the loop reads.
+                let item = iteration(&self.quietly(), index.clone())?;
+                let all = self.frame.run.unknown("loop", [&index, &item]);
+                return Ok(all.secret_if(item.has_secret()));
+            }
         };
         let mut items = Vec::new();
         for index in 0..count {
@@ -204,8 +227,8 @@ impl Env<'_> {
         Ok(Val::array(items)?.secret_if(secret))
     }
 
-    /// The `count` of a loop and whether it is secret; `None` if it is unknown.
-    pub fn count(&self, definition: &Node) -> Result<Option<(usize, bool)>, Limit> {
+    /// The `count` of a loop.
+    pub fn count(&self, definition: &Node) -> Result<Count, Limit> {
         let count = self.member(definition, "count")?.unwrap_or(Val::NULL);
         self.frame.run.budget.spend(count.breadth())?;
         let number = count
@@ -218,7 +241,16 @@ impl Env<'_> {
             let message = format!("a loop's `count` must be from 0 to {MAX_COPIES}, not {found}");
             self.invalid(message, definition)?;
         }
-        Ok(number.map(|number| (number, count.secret)))
+        let name = definition.value.get("name").unwrap_or(Val::NULL);
+        Ok(match number {
+            Some(number) => Count::Known {
+                count: number,
+                secret: count.secret,
+            },
+            None => Count::Unknown {
+                index: self.frame.run.unknown("index", [&name, &count]),
+            },
+        })
     }
 }
 

@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use super::Reach::{Own, Surface, Whole};
 use super::text::{slice, units, upper};
 use super::{Args, Entry, MANY};
-use crate::template::limits::{Budget, Fault, Limit};
+use crate::template::limits::{Fault, Limit};
+use crate::template::run::Run;
 use crate::template::value::{Data, Member, Val};
 
 pub(super) const FUNCTIONS: &[Entry] = &[
@@ -56,8 +57,8 @@ pub(super) const FUNCTIONS: &[Entry] = &[
 ];
 
 /// `value.key` or `value[key]`.
-pub fn access(budget: &Budget, value: &Val, key: &Val) -> Result<Val, Fault> {
-    look_into(budget, value, key)?.ok_or_else(|| {
+pub fn access(run: &Run, value: &Val, key: &Val) -> Result<Val, Fault> {
+    look_into(run, value, key)?.ok_or_else(|| {
         let part = if key.as_int().is_some() {
             "item"
         } else {
@@ -67,10 +68,10 @@ pub fn access(budget: &Budget, value: &Val, key: &Val) -> Result<Val, Fault> {
     })
 }
 
-fn look_into(budget: &Budget, value: &Val, key: &Val) -> Result<Option<Val>, Limit> {
+fn look_into(run: &Run, value: &Val, key: &Val) -> Result<Option<Val>, Limit> {
     let found = match &key.data {
         Data::Text(name) => {
-            budget.spend(key.weight())?;
+            run.budget.spend(key.weight())?;
             value.get(name)
         }
         Data::Int(index) => usize::try_from(*index)
@@ -78,8 +79,11 @@ fn look_into(budget: &Budget, value: &Val, key: &Val) -> Result<Option<Val>, Lim
             .and_then(|index| value.item(index)),
         _ => None,
     };
-    let unknown = (value.is_unknown() || key.is_unknown()).then_some(Val::UNKNOWN);
-    Ok(found.or(unknown).map(|part| part.secret_if(key.secret)))
+    let is_unknown = value.is_unknown() || key.is_unknown();
+    let unknown = || is_unknown.then(|| run.unknown("member", [value, key]));
+    Ok(found
+        .or_else(unknown)
+        .map(|part| part.secret_if(key.secret)))
 }
 
 fn try_get(args: &Args) -> Result<Val, Fault> {
@@ -90,7 +94,7 @@ fn try_get(args: &Args) -> Result<Val, Fault> {
 fn follow(args: &Args, mut value: Val, keys: &[Val]) -> Result<Val, Fault> {
     for key in keys {
         let absent = Val::NULL.secret_if(value.secret || key.secret);
-        value = look_into(&args.frame.run.budget, &value, key)?.unwrap_or(absent);
+        value = look_into(args.frame.run, &value, key)?.unwrap_or(absent);
     }
     Ok(value)
 }
@@ -134,9 +138,9 @@ fn contains(args: &Args) -> Result<Val, Fault> {
     )?;
     let (found, unsure) = match &within.data {
         _ if wanted.has_unknown() => (false, true),
-        Data::Unknown => (false, true),
+        Data::Unknown(_) => (false, true),
         Data::Text(text) => (text.contains(args.text(1)?), false),
-        Data::Object(_) | Data::Partial(_) => {
+        Data::Object(_) | Data::Partial(..) => {
             (within.get(args.text(1)?).is_some(), within.is_unknown())
         }
         Data::Array(_) => {
@@ -158,7 +162,7 @@ fn contains(args: &Args) -> Result<Val, Fault> {
 fn measure(args: &Args, result: fn(usize) -> Val) -> Result<Val, Fault> {
     let value = args.get(0);
     let length = match &value.data {
-        Data::Unknown | Data::Partial(_) => return Ok(Val::UNKNOWN),
+        Data::Unknown(_) | Data::Partial(..) => return Ok(Val::UNKNOWN),
         Data::Null => 0,
         Data::Text(text) => {
             args.spend(value.weight())?;
@@ -283,7 +287,10 @@ fn merge(args: &Args, old: &Val, new: &Val) -> Result<Val, Fault> {
         return Ok(old.clone().secret_if(new.secret));
     }
     if new.is_object() && old.is_unknown() {
-        return Ok(Val::UNKNOWN);
+        return Ok(args.frame.run.unknown("union", [old, new]));
+    }
+    if new.is_unknown() {
+        return Ok((new.clone()).traced(|| args.frame.run.tracer.derive("union", [old, new])));
     }
     if !(new.is_object() && old.is_object()) {
         return Ok(new.clone());

@@ -43,9 +43,13 @@ pub fn call(env: &Env, name: &str, call: &Call) -> Result<Val, Fault> {
         // Calling the lambda once finds the resources that it reads.
         let mut sources = vec![source];
         for lambda in &lambdas {
-            sources.push(lambda.on_trial().apply(&[Val::UNKNOWN; 3])?);
+            sources.push(lambda.try_on(&sources[0])?);
         }
-        return Ok(Val::unknown_from(&sources));
+        let result = env
+            .frame
+            .run
+            .unknown(name, sources.iter().chain([&initial]));
+        return Ok(result.secret_if_made_of(&sources));
     }
     let result = match (name, &lambdas[..]) {
         ("mapvalues", [lambda]) if source.is_object() => map_values(&source, lambda),
@@ -87,11 +91,21 @@ impl<'a> Lambda<'a> {
         }
     }
 
-    fn on_trial(&self) -> Self {
-        Self {
+    /// Applies it to values that stand for those of any item of an unknown collection.
+    fn try_on(&self, source: &Val) -> Result<Val, Fault> {
+        let variables = [0_usize, 1, 2].map(|position| {
+            // The name tells it from the variable of a lambda around this one.
+            let name = match self.names.get(position) {
+                Some(Expr::Text(name)) => name.clone().into(),
+                _ => Val::NULL,
+            };
+            (self.env.frame.run).unknown("variable", [source, &position.into(), &name])
+        });
+        let on_trial = Self {
             trial: true,
             ..*self
-        }
+        };
+        on_trial.apply(&variables)
     }
 
     fn apply(&self, values: &[Val]) -> Result<Val, Fault> {

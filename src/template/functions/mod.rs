@@ -15,7 +15,7 @@ pub use collections::access;
 
 use super::frame::Frame;
 use super::limits::{Fault, STEP_BYTES, check_length};
-use super::value::{Val, quote};
+use super::value::{Trace, Val, quote};
 
 /// How much of its arguments a function's result depends on.
 #[derive(Clone, Copy)]
@@ -56,11 +56,18 @@ const ASKED: [&str; 7] = [
     "externalInputs",
 ];
 
+/// Those of them that give the next deployment the same answer.
+const LASTING: [&str; 3] = ["providers", "pickZones", "roleDefinitions"];
+
 /// Calls the function `name`, which is in lower case.
 pub fn call(frame: &Frame, name: &str, spelled: &str, values: &[Val]) -> Result<Val, Fault> {
     let mut entries = TABLES.into_iter().flatten();
     let Some(&(_, fewest, most, reach, function)) = entries.find(|entry| entry.0 == name) else {
         return match ASKED.iter().find(|asked| asked.eq_ignore_ascii_case(name)) {
+            Some(asked) if LASTING.contains(asked) => {
+                let trace = || frame.run.tracer.derive(name, values);
+                Ok(frame.run.ask(asked, values)?.traced(trace))
+            }
             Some(asked) => Ok(frame.run.ask(asked, values)?),
             None => Err(Fault::Unsupported(format!(
                 "azsync does not know the function {}",
@@ -88,13 +95,27 @@ pub fn call(frame: &Frame, name: &str, spelled: &str, values: &[Val]) -> Result<
         Reach::Own => (false, false, |_| 0),
     };
     if unknown {
-        return Ok(Val::UNKNOWN);
+        return Ok(Val::unknown(trace(frame, name, values)));
     }
     args.spend(values.iter().map(cost).sum())?;
     let result = function(&args)?;
     check_length(result.weight().saturating_mul(STEP_BYTES))?;
     args.spend(cost(&result))?;
-    Ok(result.secret_if(secret))
+    // These trace their results themselves: what `tryGet` finds does not depend on what lies beside it.
+    if name == "tryget" || values.is_empty() {
+        return Ok(result.secret_if(secret));
+    }
+    Ok(result
+        .traced(|| trace(frame, name, values))
+        .secret_if(secret))
+}
+
+/// The trace of a function's unknown result. An id also depends on where the template is deployed.
+fn trace(frame: &Frame, name: &str, values: &[Val]) -> Trace {
+    let place = name
+        .ends_with("resourceid")
+        .then_some(&frame.deployment.place);
+    frame.run.tracer.derive(name, values.iter().chain(place))
 }
 
 /// The arguments of one call. Its faults name kinds of value, never a value.

@@ -7,7 +7,7 @@ use super::{Args, Entry, MANY};
 use crate::id::Scope;
 use crate::template::limits::{Fault, Limit};
 use crate::template::placement::{MANAGEMENT_GROUPS, RESOURCE_GROUPS, Target};
-use crate::template::value::Val;
+use crate::template::value::{Source, Trace, Tracer, Val};
 
 pub(super) const FUNCTIONS: &[Entry] = &[
     ("resourceid", 2, MANY, Whole, resource_id),
@@ -39,7 +39,12 @@ pub(super) const FUNCTIONS: &[Entry] = &[
     ("deployment", 0, 0, Own, deployment),
     ("environment", 0, 0, Own, |args| {
         let run = args.frame.run;
-        Ok(open(run.adopt(run.context.surroundings.environment())?)?)
+        let cloud = run.adopt(run.context.surroundings.environment())?;
+        Ok(open(
+            &run.tracer,
+            cloud,
+            &run.tracer.derive("environment", []),
+        )?)
     }),
 ];
 
@@ -217,35 +222,52 @@ fn describe(args: &Args, scope: &Scope, known: Vec<(&str, Val)>) -> Result<Val, 
     let run = args.frame.run;
     let known = Val::object(known)?;
     args.spend(known.weight())?;
-    let details = open(run.adopt(run.context.surroundings.scope_details(scope))?)?;
+    let trace = match scope.id() {
+        Some(id) => run.tracer.read("scope", Source::Scope(id), &[]),
+        None => run.tracer.derive("tenant", []),
+    };
+    let details = run.adopt(run.context.surroundings.scope_details(scope))?;
+    let details = open(&run.tracer, details, &trace)?;
     let added = details
         .members()
         .filter(|(name, _)| known.get(name).is_none());
-    Ok(Val::object(known.members().chain(added))?.partial())
+    let mut members = Vec::from_iter(known.members().chain(added));
+    // No push changes these, whatever it does to the scope.
+    let lasting = match scope {
+        Scope::ResourceGroup { .. } => Some("location"),
+        Scope::Subscription(_) => Some("tenantId"),
+        Scope::Tenant | Scope::ManagementGroup(_) => None,
+    };
+    if let Some(name) = lasting.filter(|name| known.get(name).or(details.get(name)).is_none()) {
+        members.push((name.into(), run.unknown(name, [&scope.to_string().into()])));
+    }
+    Ok(Val::object(members)?.partial(trace))
 }
 
 /// Lets each object in an answer have members that were left out. Tags are taken as complete.
-fn open(value: Val) -> Result<Val, Limit> {
+fn open(tracer: &Tracer, value: Val, trace: &Trace) -> Result<Val, Limit> {
     if !value.is_object() {
-        return Ok(value);
+        return Ok(value.traced(|| trace.clone()));
     }
     let mut members = Vec::new();
     for (name, member) in value.members() {
-        let member = if &*name == "tags" {
-            member
+        let member = if &*name != "tags" && member.is_object() {
+            let whole = Val::unknown(trace.clone());
+            let inner = tracer.derive("member", [&whole, &name.clone().into()]);
+            open(tracer, member, &inner)?
         } else {
-            open(member)?
+            member
         };
         members.push((name, member));
     }
-    Ok(Val::object(members)?.partial())
+    Ok(Val::object(members)?.partial(trace.clone()))
 }
 
 fn deployment(args: &Args) -> Result<Val, Fault> {
     let deployment = &args.frame.deployment;
     let version = args.frame.template.value.entry("contentVersion");
-    let template = Val::object(version)?.partial();
-    let properties = Val::object([("template", template)])?.partial();
+    let template = Val::object(version)?.partial(Trace::NONE);
+    let properties = Val::object([("template", template)])?.partial(Trace::NONE);
     let mut members = vec![
         ("name", deployment.name.clone()),
         ("properties", properties),

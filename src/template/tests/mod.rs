@@ -6,6 +6,7 @@ mod limits;
 mod loops;
 mod parameters;
 mod properties;
+mod provenance;
 mod resources;
 mod secrets;
 

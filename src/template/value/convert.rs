@@ -42,8 +42,8 @@ impl Val {
 
     pub fn to_json(&self, secrets: Secrets) -> Value {
         match &self.data {
-            Data::Unknown => json::unknown(),
-            Data::Partial(_) if secrets == Secrets::Mask => json::unknown(),
+            Data::Unknown(_) => json::unknown(),
+            Data::Partial(..) if secrets == Secrets::Mask => json::unknown(),
             _ if self.secret && secrets == Secrets::Mask => json::MASK.into(),
             Data::Null => Value::Null,
             Data::Bool(flag) => (*flag).into(),
@@ -57,7 +57,7 @@ impl Val {
                 }
                 Value::Array(converted)
             }
-            Data::Object(members) | Data::Partial(members) => {
+            Data::Object(members) | Data::Partial(members, _) => {
                 let mut converted = serde_json::Map::new();
                 for (key, value) in &members.list {
                     converted.insert(key.to_string(), value.to_json(secrets));
@@ -113,7 +113,7 @@ impl Val {
                 }
                 write!(out, "}}")
             }
-            Data::Partial(_) | Data::Unknown => write!(out, "?"),
+            Data::Partial(..) | Data::Unknown(_) => write!(out, "?"),
         };
     }
 }

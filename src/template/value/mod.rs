@@ -2,6 +2,7 @@
 
 mod convert;
 mod parts;
+mod trace;
 
 use std::rc::Rc;
 
@@ -11,6 +12,7 @@ use super::Secrets;
 use super::limits::{Limit, STEP_BYTES};
 use crate::json;
 use parts::Parts;
+pub use trace::{Digest, Draft, Source, Sources, Trace, Tracer};
 
 /// A value in a template. It has no `Debug`, as it may be a secret.
 #[derive(Clone)]
@@ -30,16 +32,22 @@ pub enum Data {
     Text(Rc<str>),
     Array(Rc<Parts<Val>>),
     Object(Rc<Parts<Member>>),
-    /// An object of which only some members are known, such as `resourceGroup()`.
-    Partial(Rc<Parts<Member>>),
-    Unknown,
+    /// An object of which only some members are known, such as `resourceGroup()`. The trace is that
+    /// of the others.
+    Partial(Rc<Parts<Member>>, Trace),
+    Unknown(Trace),
 }
 
 pub type Member = (Rc<str>, Val);
 
 impl Val {
     pub const NULL: Self = Self::plain(Data::Null);
-    pub const UNKNOWN: Self = Self::plain(Data::Unknown);
+    /// A value of which not even its making is known.
+    pub const UNKNOWN: Self = Self::unknown(Trace::NONE);
+
+    pub const fn unknown(trace: Trace) -> Self {
+        Self::plain(Data::Unknown(trace))
+    }
 
     const fn plain(data: Data) -> Self {
         Self {
@@ -62,9 +70,17 @@ impl Val {
     }
 
     /// Turns an object into one that may have further members.
-    pub fn partial(mut self) -> Self {
+    pub fn partial(mut self, others: Trace) -> Self {
         if let Data::Object(members) = self.data {
-            self.data = Data::Partial(members);
+            self.data = Data::Partial(members, others);
+        }
+        self
+    }
+
+    /// Says how the value is made, if nothing of it is known.
+    pub fn traced(mut self, trace: impl FnOnce() -> Trace) -> Self {
+        if let Data::Unknown(own) = &mut self.data {
+            *own = trace();
         }
         self
     }
@@ -74,17 +90,10 @@ impl Val {
         self
     }
 
-    /// An unknown value that is made of `sources`. It is secret if any part of them is.
-    pub fn unknown_from<'v>(sources: impl IntoIterator<Item = &'v Self>) -> Self {
-        Self::UNKNOWN.secret_if(sources.into_iter().any(Self::has_secret))
-    }
-
-    /// The value itself or, if nothing of it is known, [`Self::unknown_from`] these sources.
-    pub fn or_unknown_from(self, sources: &[Self]) -> Self {
-        match self.data {
-            Data::Unknown => Self::unknown_from(sources).secret_if(self.secret),
-            _ => self,
-        }
+    /// Makes a value of which nothing is known secret if any part of `sources` is.
+    pub fn secret_if_made_of(self, sources: &[Self]) -> Self {
+        let is_unknown = matches!(self.data, Data::Unknown(_));
+        self.secret_if(is_unknown && sources.iter().any(Self::has_secret))
     }
 
     pub fn is_null(&self) -> bool {
@@ -100,7 +109,7 @@ impl Val {
     }
 
     pub fn is_unknown(&self) -> bool {
-        matches!(self.data, Data::Unknown | Data::Partial(_))
+        matches!(self.data, Data::Unknown(_) | Data::Partial(..))
     }
 
     pub fn has_unknown(&self) -> bool {
@@ -115,7 +124,7 @@ impl Val {
         self.secret
             || match &self.data {
                 Data::Array(items) => items.secret,
-                Data::Object(members) | Data::Partial(members) => members.secret,
+                Data::Object(members) | Data::Partial(members, _) => members.secret,
                 _ => false,
             }
     }
@@ -126,7 +135,7 @@ impl Val {
             Data::Text(text) => 1 + text.len() / STEP_BYTES,
             Data::Decimal(number) => 1 + number.as_str().len() / STEP_BYTES,
             Data::Array(items) => items.weight,
-            Data::Object(members) | Data::Partial(members) => members.weight,
+            Data::Object(members) | Data::Partial(members, _) => members.weight,
             _ => 1,
         }
     }
@@ -135,7 +144,7 @@ impl Val {
     pub fn breadth(&self) -> usize {
         match &self.data {
             Data::Array(items) => items.breadth,
-            Data::Object(members) | Data::Partial(members) => members.breadth,
+            Data::Object(members) | Data::Partial(members, _) => members.breadth,
             _ => self.weight(),
         }
     }
@@ -143,7 +152,7 @@ impl Val {
     fn nesting(&self) -> usize {
         match &self.data {
             Data::Array(items) => items.nesting,
-            Data::Object(members) | Data::Partial(members) => members.nesting,
+            Data::Object(members) | Data::Partial(members, _) => members.nesting,
             _ => 0,
         }
     }
@@ -195,7 +204,7 @@ impl Val {
 
     /// A member by its exact name, or else by its name in any letter case.
     pub fn entry(&self, name: &str) -> Option<Member> {
-        let (Data::Object(members) | Data::Partial(members)) = &self.data else {
+        let (Data::Object(members) | Data::Partial(members, _)) = &self.data else {
             return None;
         };
         let (key, value) = members.find(name)?;
@@ -215,7 +224,7 @@ impl Val {
 
     fn member_list(&self) -> &[Member] {
         match &self.data {
-            Data::Object(members) | Data::Partial(members) => &members.list,
+            Data::Object(members) | Data::Partial(members, _) => &members.list,
             _ => &[],
         }
     }
@@ -229,8 +238,8 @@ impl Val {
             Data::Decimal(_) => "a decimal number",
             Data::Text(_) => "a string",
             Data::Array(_) => "an array",
-            Data::Object(_) | Data::Partial(_) => "an object",
-            Data::Unknown => "an unknown value",
+            Data::Object(_) | Data::Partial(..) => "an object",
+            Data::Unknown(_) => "an unknown value",
         }
     }
 

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::{Member, Val};
+use super::{Member, Trace, Val};
 use crate::template::limits::{Limit, MAX_NESTING, MAX_WEIGHT, STEP_BYTES};
 
 /// An object with more members than this is searched by index.
@@ -17,6 +17,7 @@ pub struct Parts<T> {
     pub nesting: usize,
     pub unknown: bool,
     pub secret: bool,
+    pub trace: OnceCell<Trace>,
     index: OnceCell<Box<Index>>,
 }
 
@@ -36,6 +37,7 @@ impl<T> Parts<T> {
             nesting: 1,
             unknown: false,
             secret: false,
+            trace: OnceCell::new(),
             index: OnceCell::new(),
         };
         for (key, value) in parts.list.iter().map(split) {
