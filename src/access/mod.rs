@@ -1,6 +1,48 @@
 //! What roles make of a model and of a plan. It asks Azure nothing, and knows no report.
 
+mod entry;
+mod grant;
+mod granting;
+mod moves;
 mod permissions;
+mod pushed;
+mod redefining;
 mod roles;
+mod standing;
 
+pub use entry::{Direction, Entry};
+pub use moves::{Move, Policy};
+pub use pushed::Done;
+use pushed::Pushed;
 pub use roles::Roles;
+
+use crate::catalog::ROLE_DEFINITION;
+use crate::plan::{Inputs, Plan};
+
+/// The access that some steps of a plan alter, the privileged roles first, and the scopes that they move.
+pub fn effects(inputs: &Inputs, plan: &Plan, done: &[Done]) -> (Vec<Entry>, Vec<Move>) {
+    if done.is_empty() {
+        return Default::default();
+    }
+    let pushed = Pushed::new(inputs, &plan.earlier, done);
+    let turnover = granting::turnover(&pushed);
+    let moves = moves::find(&pushed);
+    let mut entries = redefining::entries(&pushed, &turnover);
+    for moved in &moves {
+        entries.extend(moved.inherited_access(&pushed, &turnover));
+    }
+    entries.extend(turnover.entries());
+
+    let models = [inputs.head, inputs.base];
+    let mut roles = Roles::new(&models);
+    for sent in pushed.sent(ROLE_DEFINITION) {
+        if let Some(id) = &sent.resource.id {
+            roles.define(roles::guid(id.name()), &sent.resource.body);
+        }
+    }
+    for grant in entries.iter_mut().map(|entry| &mut entry.grant) {
+        let live = (grant.principal.as_ref()).and_then(|own| plan.earlier.identity_of(own));
+        grant.identity_of = grant.identity_of.take().or(live.cloned());
+    }
+    (entry::finish(entries, &roles, &models), moves)
+}

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
-use crate::id::{Name, ResourceId};
+use crate::id::{Name, ResourceId, Scope};
 use crate::json;
 
+pub const ASSIGNMENT_REQUEST: &str = "Microsoft.Authorization/roleAssignmentScheduleRequests";
 pub const DEPLOYMENT: &str = "Microsoft.Resources/deployments";
 pub const DIAGNOSTIC_SETTING: &str = "Microsoft.Insights/diagnosticSettings";
 pub const ELIGIBILITY_REQUEST: &str = "Microsoft.Authorization/roleEligibilityScheduleRequests";
@@ -129,7 +130,7 @@ pub fn is_governance(id: &ResourceId) -> bool {
 /// Whether the type is an operation written as a resource: there is nothing to read back or delete.
 pub fn is_operation(id: &ResourceId) -> bool {
     const OPERATIONS: [&str; 9] = [
-        "Microsoft.Authorization/roleAssignmentScheduleRequests",
+        ASSIGNMENT_REQUEST,
         ELIGIBILITY_REQUEST,
         "Microsoft.KeyVault/vaults/accessPolicies",
         "Microsoft.Resources/tags",
@@ -220,6 +221,12 @@ pub fn principal_of(id: &ResourceId, body: &Value) -> Option<Name> {
         false => "identity",
     };
     json::get_str(body, &[holder, "principalId"]).map(Name::new)
+}
+
+/// The management group that the body of another names as its parent.
+pub fn parent_group(group: &Value) -> Option<Scope> {
+    let id = json::get_str(group, &["properties", "details", "parent", "id"])?;
+    id.parse().ok()
 }
 
 /// The principal to which a grant gives its role.

@@ -1,17 +1,71 @@
 //! Queries for the roles and policy of a tree, which must stay cheap.
 //!
 //! They serve explanations, and never decide a deletion. Of the files that are named like pulled
-//! ones, they read only those that are named after the type in question.
+//! ones, they read only those of the scope in question, or those that are named after the type.
 
 use std::rc::Rc;
 
-use super::declaration::type_word;
-use super::index::Area;
-use super::{Declaration, Model};
+use super::declaration::{Types, type_word};
+use super::index::{Area, starting_with};
+use super::{Declaration, Loaded, Model};
 use crate::catalog::ROLE_DEFINITION;
-use crate::id::{Name, Scope};
+use crate::id::{Name, ResourceId, Scope};
+
+/// Where to look for grants or policy assignments.
+#[derive(Clone, Copy)]
+pub enum Region<'a> {
+    /// Directly on a scope or resource. None is the tenant.
+    On(Option<&'a ResourceId>),
+    /// On a resource group or resource, or on anything in it.
+    Within(&'a ResourceId),
+    Anywhere,
+}
+
+impl Region<'_> {
+    /// Whether it has what is attached to `base`. None is the tenant.
+    pub fn has(self, base: Option<&ResourceId>) -> bool {
+        match self {
+            Self::On(own) => own == base,
+            Self::Within(outer) => base.is_some_and(|base| base.is_within(outer)),
+            Self::Anywhere => true,
+        }
+    }
+}
 
 impl Model<'_> {
+    /// For each object of a type in a region, the declaration that owns it.
+    pub fn attached(&self, resource_type: &'static str, region: Region) -> Vec<Rc<Declaration>> {
+        let (area, prefix) = match region {
+            Region::On(base) => (
+                Area::Scope(base.map_or(Scope::Tenant, ResourceId::home)),
+                format!("{}/providers/", base.map_or("", ResourceId::key)),
+            ),
+            Region::Within(outer) => (Area::Scope(outer.home()), format!("{}/", outer.key())),
+            Region::Anywhere => (Area::NamedAfter(resource_type), String::new()),
+        };
+        self.survey(area);
+        self.evaluate_written(resource_type);
+        let fits = |id: &ResourceId| id.is_type(resource_type) && region.has(id.base().as_ref());
+        self.evaluate_pulled_where(&prefix, fits);
+        let index = self.cache.index.borrow();
+        let owners = starting_with(&index.known, &prefix)
+            .filter_map(|(_, same)| same.iter().min_by_key(|found| !found.is_written()));
+        owners.filter(|owner| fits(&owner.id)).cloned().collect()
+    }
+
+    /// The units that declare an object of a type under a name that only Azure knows.
+    pub fn with_unnamed(&self, resource_type: &str) -> Vec<Rc<Loaded>> {
+        self.evaluate_written(resource_type);
+        let files = self.unknown_files(|unknown| {
+            matches!(unknown.types, Types::One(_)) && unknown.may_have_type(resource_type)
+        });
+        let units = files.iter().flat_map(|file| {
+            let units = self.units_of(file).into_iter();
+            units.filter(move |unit| unit.path() == file)
+        });
+        units.filter_map(|unit| self.load(&unit).loaded()).collect()
+    }
+
     /// The declaration that owns a custom role.
     pub fn role_definition(&self, guid: &Name) -> Option<Rc<Declaration>> {
         let id = Scope::Tenant
@@ -25,5 +79,10 @@ impl Model<'_> {
             "assignablescopes".to_owned(),
         ]]);
         (self.evaluated(&id).into_iter()).min_by_key(|found| !found.is_written())
+    }
+
+    fn evaluate_written(&self, resource_type: &str) {
+        self.survey(Area::NonPulledNames);
+        self.evaluate_bicep([vec![type_word(resource_type)]]);
     }
 }

@@ -127,10 +127,10 @@ impl Model<'_> {
         self.evaluate_pulled(keys.into_iter().chain([key(id)]));
     }
 
-    /// Evaluates the surveyed pulled files of one type.
-    pub(super) fn evaluate_pulled_of_type(&self, resource_type: &str) {
-        let keys: Vec<_> = (self.cache.index.borrow().pulled.iter())
-            .filter(|(_, files)| files.iter().any(|(id, _)| id.is_type(resource_type)))
+    /// Evaluates those surveyed pulled files whose resource fits, and has a key that starts with `prefix`.
+    pub(super) fn evaluate_pulled_where(&self, prefix: &str, fits: impl Fn(&ResourceId) -> bool) {
+        let keys: Vec<_> = starting_with(&self.cache.index.borrow().pulled, prefix)
+            .filter(|(_, files)| files.iter().any(|(id, _)| fits(id)))
             .map(|(key, _)| key.clone())
             .collect();
         self.evaluate_pulled(keys);
@@ -237,9 +237,14 @@ pub fn key(id: &ResourceId) -> String {
 /// The keys of what lies within `id`, without its own.
 pub fn keys_within<T>(map: &BTreeMap<String, T>, id: &ResourceId) -> Vec<String> {
     let prefix = format!("{}/", id.key());
-    let from = map.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
-    from.map(|(key, _)| key)
-        .take_while(|key| key.starts_with(&prefix))
-        .cloned()
-        .collect()
+    let entries = starting_with(map, &prefix);
+    entries.map(|(key, _)| key.clone()).collect()
+}
+
+pub fn starting_with<'m, T>(
+    map: &'m BTreeMap<String, T>,
+    prefix: &str,
+) -> impl Iterator<Item = (&'m String, &'m T)> {
+    let from = map.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+    from.take_while(move |(key, _)| key.starts_with(prefix))
 }

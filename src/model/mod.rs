@@ -16,6 +16,7 @@ mod loaded;
 mod origin;
 mod owners;
 mod pairing;
+mod principals;
 mod pulled;
 mod secrets;
 mod stack;
@@ -29,6 +30,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 pub use declaration::Declaration;
+pub use governance::Region;
 use layout::{FileKind, Language, Layout};
 pub use loaded::{Loaded, Loading};
 pub use origin::{Origin, origin};
@@ -40,7 +42,7 @@ pub use secrets::WrittenSecrets;
 use crate::bicep::{Compiled, Compiler, References};
 use crate::diagnostic::Diagnostic;
 use crate::git::Tree;
-use crate::id::{Name, Scope};
+use crate::id::{Name, ResourceId, Scope};
 use crate::json::Document;
 use crate::path::RepoPath;
 use crate::settings::Settings;
@@ -69,6 +71,7 @@ struct Cache {
     namesakes: Memo<Scope, Rc<deployment_name::Namesakes>>,
     index: RefCell<index::Index>,
     secrets: OnceCell<secrets::WrittenSecrets>,
+    principals: Memo<principals::Files, Rc<BTreeMap<Name, ResourceId>>>,
 }
 
 impl<'a> Model<'a> {

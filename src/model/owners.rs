@@ -118,7 +118,7 @@ impl Model<'_> {
     pub fn of_type(&self, resource_type: &str) -> Vec<Rc<Declaration>> {
         self.survey(Area::WholeTree);
         self.evaluate_bicep([vec![type_word(resource_type)]]);
-        self.evaluate_pulled_of_type(resource_type);
+        self.evaluate_pulled_where("", |id| id.is_type(resource_type));
         let index = self.cache.index.borrow();
         let all = index.known.values().flatten();
         all.filter(|found| found.id.is_type(resource_type))
@@ -149,6 +149,18 @@ impl Model<'_> {
         );
         let links = in_groups.filter(|(key, _)| key.ends_with(&ending));
         links.flat_map(|(_, found)| found).cloned().collect()
+    }
+
+    /// The declarations that say which management group a subscription or group is in, the one to
+    /// believe first: a written file's, then that of the scope's own file.
+    pub fn placements(&self, scope: &Scope) -> Vec<Rc<Declaration>> {
+        let mut found = match (scope, scope.id()) {
+            (Scope::Subscription(subscription), _) => self.places_of(subscription),
+            (Scope::ManagementGroup(_), Some(id)) => self.declarations_nearby(&id),
+            _ => Vec::new(),
+        };
+        found.sort_by_key(|found| (!found.is_written(), found.unit.folder != *scope));
+        found
     }
 
     /// The written files that may declare a resource under a name that only Azure knows, or that cannot be read.
@@ -224,7 +236,10 @@ impl Model<'_> {
             .collect()
     }
 
-    fn unknown_files(&self, fits: impl Fn(&UnknownDeclaration) -> bool) -> Vec<RepoPath> {
+    pub(super) fn unknown_files(
+        &self,
+        fits: impl Fn(&UnknownDeclaration) -> bool,
+    ) -> Vec<RepoPath> {
         let index = self.cache.index.borrow();
         let mut files = Vec::from_iter(
             index

@@ -8,12 +8,12 @@ use super::desired::Desired;
 use super::explanations::Explanations;
 use super::triggers::Trigger;
 use super::{Deploy, Inputs, Skip, Step, Work, inline, places, unmatched_files};
+use crate::catalog;
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::id::{ResourceId, Scope};
 use crate::model::layout::{self, FileKind};
 use crate::model::{Loaded, Loading, Model, Origin, Unit};
 use crate::path::RepoPath;
-use crate::{catalog, json};
 
 /// Loads every selected unit, and reports each one that cannot be deployed.
 pub fn load(
@@ -154,8 +154,9 @@ fn creates_its_own_scope(
     true
 }
 
-/// Warns of a folder that was moved while its file still names the old management group.
+/// Speaks of each changed file of a scope that names another management group than its folder is in.
 pub fn check_moved_scopes(
+    base: &Model,
     head: &Model,
     changed: &BTreeSet<RepoPath>,
     explanations: &mut Explanations,
@@ -172,18 +173,44 @@ pub fn check_moved_scopes(
             if let Loading::Loaded(loaded) = head.load(unit)
                 && let Some((written, folder)) = misplaced(head, &loaded)
             {
-                let warning = Diagnostic::warning(
-                    Code::FolderMismatch,
-                    format!(
-                        "the folder is in `{folder}`, but the file says `{written}`, and the file decides"
-                    ),
-                );
-                explanations.report([warning
-                    .in_file(marker)
-                    .with_hint("to move it in Azure, name the new management group in this file")]);
+                let problem = folder_mismatch(base, head, &unit.folder, &written, &folder);
+                explanations.report([problem.in_file(marker)]);
             }
         }
     }
+}
+
+/// What is left to do depends on whether the folder was moved, or a file edited.
+fn folder_mismatch(
+    base: &Model,
+    head: &Model,
+    scope: &Scope,
+    written: &Scope,
+    folder: &Scope,
+) -> Diagnostic {
+    let is_placed_by_another = || {
+        let mut others = head.placements(scope).into_iter();
+        others.any(|other| {
+            other.id.is_type(catalog::SUBSCRIPTION_LINK) && other.id.scope() == *folder
+        })
+    };
+    let follows = "`azsync pull` after the push brings folders and files in line with Azure";
+    let (severity, message, hint) = if base.layout.parent_of(scope).as_ref() == Some(folder) {
+        let message = format!("the file says `{written}`, and its folder is still in `{folder}`");
+        (Severity::Note, message, follows)
+    } else if is_placed_by_another() {
+        let message = format!(
+            "the folder and another file say `{folder}`, and this file still says `{written}`"
+        );
+        (Severity::Warning, message, follows)
+    } else {
+        let message = format!(
+            "the folder is in `{folder}`, but the file says `{written}`, and the file decides"
+        );
+        let hint = "to move it in Azure, name the new management group in this file";
+        (Severity::Warning, message, hint)
+    };
+    Diagnostic::new(severity, Code::FolderMismatch, message).with_hint(hint)
 }
 
 /// The parent that a scope's own file names and the one that its folder is in, if they differ.
@@ -192,9 +219,7 @@ fn misplaced(head: &Model, loaded: &Loaded) -> Option<(Scope, Scope)> {
     let written = if id.is_type(catalog::SUBSCRIPTION_LINK) {
         id.scope()
     } else {
-        json::get_str(&resource.body, &["properties", "details", "parent", "id"])?
-            .parse()
-            .ok()?
+        catalog::parent_group(&resource.body)?
     };
     let folder = head
         .layout

@@ -1,31 +1,59 @@
 //! What the resources of a push were before it, for those who explain the plan.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::Held;
 use crate::catalog;
-use crate::id::ResourceId;
+use crate::id::{Name, ResourceId};
+use crate::model::Unit;
 
 /// Bodies by identity, without read-only fields.
 #[derive(Default)]
 pub struct Earlier {
+    /// The units of the base that the push replaces, and the written ones that it removes.
+    pub units: Vec<Unit>,
+    /// Whether the plan was checked against Azure.
+    pub is_checked: bool,
     /// As the base or an attempt declares them.
     declared: BTreeMap<ResourceId, Value>,
     /// As Azure holds them, as far as it was asked.
     live: BTreeMap<ResourceId, Value>,
+    absent: BTreeSet<ResourceId>,
+    /// The live resources that have an identity, by its principal.
+    identities: BTreeMap<Name, ResourceId>,
 }
 
 impl Earlier {
     /// Of two bodies for one resource, the first counts.
-    pub(super) fn new<'a>(declared: impl Iterator<Item = (&'a ResourceId, &'a Value)>) -> Self {
-        let mut earlier = Self::default();
+    pub(super) fn new<'a>(
+        units: Vec<Unit>,
+        declared: impl Iterator<Item = (&'a ResourceId, &'a Value)>,
+    ) -> Self {
+        let mut earlier = Self {
+            units,
+            ..Self::default()
+        };
         add(&mut earlier.declared, declared);
         earlier
     }
 
-    pub fn add_live<'a>(&mut self, live: impl Iterator<Item = (&'a ResourceId, &'a Value)>) {
-        add(&mut self.live, live);
+    /// Takes what was read from Azure. None is a resource that does not exist.
+    pub fn add_live<'a>(
+        &mut self,
+        read: impl Iterator<Item = (&'a ResourceId, Option<&'a Value>)>,
+    ) {
+        self.is_checked = true;
+        for (id, body) in read {
+            let Some(body) = body else {
+                self.absent.insert(catalog::identity(id));
+                continue;
+            };
+            let principal = catalog::principal_of(id, body);
+            (self.identities).extend(principal.map(|principal| (principal, id.clone())));
+            add(&mut self.live, [(id, body)].into_iter());
+        }
     }
 
     /// What a file said of a resource.
@@ -33,9 +61,27 @@ impl Earlier {
         find(&self.declared, id)
     }
 
+    pub fn all_declared(&self) -> impl Iterator<Item = (&ResourceId, &Value)> {
+        self.declared.iter()
+    }
+
     /// What Azure held. None if it was not asked, or does not have the resource.
     pub fn live(&self, id: &ResourceId) -> Option<&Value> {
         find(&self.live, id)
+    }
+
+    /// The same, telling those two apart.
+    pub fn held(&self, id: &ResourceId) -> Held<'_> {
+        match self.live(id) {
+            Some(body) => Held::Present(body),
+            None if self.absent.contains(&catalog::identity(id)) => Held::Absent,
+            None => Held::Unknown,
+        }
+    }
+
+    /// The resource that has this principal as its identity, if the push has read it.
+    pub fn identity_of(&self, principal: &Name) -> Option<&ResourceId> {
+        self.identities.get(principal)
     }
 }
 

@@ -54,7 +54,7 @@ pub use step::*;
 use crate::diagnostic::Diagnostic;
 use crate::history::{Attempt, StaleFiles};
 use crate::id::{Name, ResourceId};
-use crate::model::{Loaded, Model};
+use crate::model::{Loaded, Model, Origin};
 use crate::path::RepoPath;
 use crate::redact::Places;
 
@@ -213,8 +213,12 @@ pub fn plan(inputs: &Inputs) -> Plan {
     let is_presumed = holdings.are_presumed() && !questions.is_empty();
     let removed = removals.iter().flat_map(|removal| &removal.resources);
     let removed = removed.map(|resource| (&resource.id, &resource.body));
+    let removed_written =
+        (selected.removed.iter()).filter(|unit| base.origin(unit) != Origin::Pulled);
+    let earlier_units = before.units().map(|loaded| &loaded.unit);
+    let earlier_units = earlier_units.chain(removed_written).cloned().collect();
     Plan {
-        earlier: Earlier::new(before.bodies().chain(removed)),
+        earlier: Earlier::new(earlier_units, before.bodies().chain(removed)),
         secret_places,
         steps,
         skipped,

@@ -93,7 +93,7 @@ fn changed_since_base(
     changed.extend(freed.iter().cloned());
     let orphans = unmatched_files::orphans(base, head, &changed, explanations);
     let selection = select::between(base, head, &changed, explanations);
-    deployments::check_moved_scopes(head, &changed, explanations);
+    deployments::check_moved_scopes(base, head, &changed, explanations);
     let trigger = |files: Vec<RepoPath>| {
         let is_edit = files
             .iter()

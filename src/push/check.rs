@@ -62,7 +62,7 @@ pub async fn run(
     let answers = facts.and_then(|facts| facts.answers).unwrap_or_default();
     let known = Snapshot::of_facts(&plan.steps, &live, &answers);
     let checked = look_for_drift(push, client, plan, known).await;
-    plan.earlier.add_live(checked.before.present());
+    plan.earlier.add_live(checked.before.read());
     Ok((!plan.failed()).then_some(checked))
 }
 

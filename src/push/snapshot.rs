@@ -80,6 +80,11 @@ impl Snapshot {
         (self.bodies.iter()).filter_map(|(id, body)| Some((id, body.as_ref()?)))
     }
 
+    /// Each resource that was read, with its body if it exists.
+    pub fn read(&self) -> impl Iterator<Item = (&ResourceId, Option<&Value>)> {
+        self.bodies.iter().map(|(id, body)| (id, body.as_ref()))
+    }
+
     pub fn set(&mut self, id: &ResourceId, body: Option<Value>) {
         self.bodies.insert(id.clone(), body);
     }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::access::{self, Direction, Entry};
 use crate::diagnostic::Code;
 use crate::id::{ResourceId, Scope};
 use crate::path::RepoPath;
@@ -23,7 +24,7 @@ pub struct Effects {
 pub struct Access {
     /// Null in `show`.
     pub change: Option<AccessChange>,
-    /// The role's name or, where that is not known, its GUID.
+    /// The role's name or, where that is not known, its GUID; `(unknown)` if only Azure knows that.
     pub role: String,
     /// Null if only Azure knows it, or for a custom role that nobody is known to hold.
     pub principal: Option<String>,
@@ -104,4 +105,47 @@ pub struct Left {
     pub reason: Code,
     /// The reason in words.
     pub message: &'static str,
+}
+
+impl From<Entry> for Access {
+    fn from(entry: Entry) -> Self {
+        let (role, privileged) = (entry.role_name().to_owned(), entry.is_privileged());
+        let grant = entry.grant;
+        Self {
+            change: entry.direction.map(|direction| match direction {
+                Direction::Grant => AccessChange::Grant,
+                Direction::Revoke => AccessChange::Revoke,
+                Direction::Widen => AccessChange::Widen,
+                Direction::Narrow => AccessChange::Narrow,
+            }),
+            role,
+            principal: grant.principal.map(|principal| principal.to_string()),
+            principal_type: grant.principal_type,
+            identity_of: grant.identity_of,
+            scope: (grant.scope).map_or_else(|| Scope::Tenant.to_string(), |id| id.to_string()),
+            privileged,
+            eligible: grant.is_eligible,
+            condition: grant.condition,
+            path: grant.file,
+            because: entry.because,
+        }
+    }
+}
+
+impl From<access::Move> for Move {
+    fn from(moved: access::Move) -> Self {
+        let inherited = |policy: access::Policy| Inherited {
+            assignment: policy.id,
+            display_name: policy.display_name,
+            enforced: policy.is_enforced,
+        };
+        Self {
+            scope: moved.scope,
+            resource: moved.resource,
+            from: moved.from,
+            to: moved.to,
+            policy_gained: moved.policy_gained.into_iter().map(inherited).collect(),
+            policy_lost: moved.policy_lost.into_iter().map(inherited).collect(),
+        }
+    }
 }

@@ -239,6 +239,8 @@ pub struct Resource {
     pub deployments: Vec<ResourceId>,
     /// Where it lands, which may be known even when the id is not.
     pub scope: Option<Scope>,
+    /// The scope or resource that its id starts with, which may be known likewise. The tenant is none.
+    pub base: Option<ResourceId>,
     /// Of its declaration in the root template, through nested templates.
     pub pointer: String,
     /// Whether it stands for resources that are not listed, as a linked template does.

@@ -131,6 +131,10 @@ impl Placement {
         }
     }
 
+    pub fn base(&self) -> Option<ResourceId> {
+        self.base.as_ref()?.parse().ok()
+    }
+
     pub fn weight(&self) -> usize {
         self.base.as_ref().map_or(0, |base| base.len() / STEP_BYTES)
     }

@@ -205,6 +205,7 @@ impl Frame<'_> {
                     .clone()
                     .filter(|_| self.run.may_show(target.secret)),
             },
+            base: (instance.placement.base()).filter(|_| self.run.may_show(target.secret)),
             pointer,
             // A resource of unknown type may be a deployment.
             opaque: instance.is_deployed() && instance.kind.as_str().is_none(),

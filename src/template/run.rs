@@ -110,6 +110,7 @@ impl<'a> Run<'a> {
             deployments: Vec::new(),
             scope: Some(self.context.scope.clone()),
             pointer: String::new(),
+            base: None,
             opaque: true,
             provenance: Provenance::default(),
         }

@@ -1,1 +1,3 @@
 //! What a reviewer is shown, and that the approved plan is the one applied.
+
+mod access;
