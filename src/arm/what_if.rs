@@ -5,7 +5,7 @@ use std::time::Duration;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::fault::Fault;
+use super::fault::{Cause, Fault};
 use super::operation::{State, Watch};
 use super::reply::{field, items, text};
 use super::{Client, Deployment, Error};
@@ -16,7 +16,7 @@ use crate::id::Scope;
 pub struct WhatIf {
     pub changes: Vec<Predicted>,
     /// Azure's diagnostics: the only sign of a nested deployment that it left out.
-    pub notes: Vec<String>,
+    pub notes: Vec<Cause>,
 }
 
 /// What would happen to one resource.
@@ -102,7 +102,7 @@ impl WhatIf {
                 .collect(),
             notes: items(properties, "diagnostics")
                 .iter()
-                .map(|note| Fault::read(note).cause.to_string())
+                .map(|note| Fault::read(note).cause)
                 .collect(),
         }
     }

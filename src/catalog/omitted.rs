@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use super::{POLICY_ASSIGNMENT, RESOURCE_GROUP, is_governance};
+use super::{
+    POLICY_ASSIGNMENT, POLICY_DEFINITION, POLICY_SET, RESOURCE_GROUP, ROLE_ASSIGNMENT,
+    ROLE_DEFINITION, is_governance,
+};
 use crate::id::ResourceId;
 use crate::json;
 
@@ -42,5 +45,28 @@ pub fn is_lost_if_omitted(id: &ResourceId, path: &str, value: &Value) -> bool {
         (Some("properties"), Some(name)) if is_governance(id) => WITHOUT_DEFAULT.contains(&name),
         // A list that is written replaces the live one.
         _ => path.ends_with(']'),
+    }
+}
+
+/// Whether a resource has this value, or its like, if a write leaves it out.
+/// <https://learn.microsoft.com/en-us/azure/governance/policy/concepts/assignment-structure>
+pub fn is_default(id: &ResourceId, path: &str, value: &Value) -> bool {
+    let is = |word: &str| {
+        value
+            .as_str()
+            .is_some_and(|text| text.eq_ignore_ascii_case(word))
+    };
+    let is_definition = id.is_type(POLICY_DEFINITION) || id.is_type(POLICY_SET);
+    match Vec::from_iter(json::path::members(path))[..] {
+        ["identity"] => value["type"] == "None",
+        ["properties", "enforcementMode"] => id.is_type(POLICY_ASSIGNMENT) && is("Default"),
+        ["properties", "policyType"] => is_definition && is("Custom"),
+        ["properties", "type"] => id.is_type(ROLE_DEFINITION) && is("CustomRole"),
+        // These follow from the principal and from the id.
+        ["properties", "principalType"] => id.is_type(ROLE_ASSIGNMENT),
+        ["properties", "scope"] => {
+            is_governance(id) && id.base().is_some_and(|base| is(base.as_str()))
+        }
+        _ => false,
     }
 }

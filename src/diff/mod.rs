@@ -6,6 +6,7 @@
 
 mod lists;
 mod spelling;
+mod takeover;
 #[cfg(test)]
 mod tests;
 mod walk;
@@ -17,6 +18,7 @@ use serde_json::Value;
 use self::lists::Key;
 use self::spelling::Place;
 pub use self::spelling::may_be_rewritten;
+pub use self::takeover::on_takeover;
 pub use self::what_if::{Bodies, by_key};
 use crate::json::path::{self, Item};
 use crate::{catalog, json};

@@ -76,6 +76,11 @@ impl<'a> Place<'a> {
         rule
     }
 
+    /// Whether the key is one of the provider's, and not that of a tag or of a user's data.
+    pub fn is_named_by_azure(self) -> bool {
+        self.parent == Content::Azure
+    }
+
     /// Whether the list in this place is a set, even if its items have no keys.
     pub fn is_unordered(self) -> bool {
         self.parent == Content::Azure && catalog::is_unordered(self.holder, self.key)

@@ -48,7 +48,13 @@ impl Loading {
 impl Loaded {
     /// What it deploys or may deploy, less the nested deployments whose contents are known.
     pub fn resources(&self) -> impl Iterator<Item = &Resource> {
-        self.expansion.resources.iter().filter(|resource| {
+        self.numbered_resources().map(|(_, resource)| resource)
+    }
+
+    /// The same, each with its position in the expansion.
+    pub fn numbered_resources(&self) -> impl Iterator<Item = (usize, &Resource)> {
+        let all = self.expansion.resources.iter().enumerate();
+        all.filter(|(_, resource)| {
             let is_deployment = resource
                 .resource_type
                 .as_ref()

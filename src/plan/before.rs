@@ -8,11 +8,12 @@ use serde_json::Value;
 use super::desired::Desired;
 use super::inline::ListGuard;
 use super::triggers::Trigger;
-use super::{Action, Cause, Change, Inputs, Target, Wanted};
+use super::{Action, Cause, Change, Inputs, StackFate, Target, Unnamed, Wanted};
+use crate::diff::Property;
 use crate::id::ResourceId;
 use crate::model::{Declaration, Loaded, Origin, Unit};
 use crate::path::RepoPath;
-use crate::template::{Presence, Resource};
+use crate::template::{Fingerprint, Presence, Resource};
 use crate::{catalog, diff, json};
 
 /// The units of the base that the push replaces or removes.
@@ -26,6 +27,12 @@ pub struct Before {
     bodies: BTreeMap<ResourceId, Value>,
     /// The written file that declared each resource at the base.
     owners: BTreeMap<ResourceId, RepoPath>,
+    /// How those files made the unknown and secret parts of each, and whether it was sure to be deployed.
+    makings: BTreeMap<ResourceId, (Option<Fingerprint>, Presence)>,
+    /// The bodies of the resources whose ids are unknown, by how their unknown parts are made.
+    unnamed: BTreeMap<Fingerprint, Value>,
+    /// The children that a pushed unit declares, and that the base has only in a pulled parent's list.
+    pulled_items: BTreeMap<ResourceId, Value>,
 }
 
 impl Before {
@@ -65,15 +72,19 @@ impl Before {
         }
         // A resource that a template takes over is known from the file that a pull wrote for it.
         for (id, _) in pushed.iter().flat_map(|loaded| loaded.identified()) {
-            if !before.declares(id)
-                && let Some(pulled) = base
-                    .pulled_declarations(id)
-                    .iter()
-                    .find(|found| !found.inline)
-            {
+            if before.declares(id) {
+                continue;
+            }
+            let pulled = base.pulled_declarations(id);
+            if let Some(file) = pulled.iter().find(|found| !found.inline) {
+                let body = comparable(id, &file.body);
+                before.bodies.insert(catalog::identity(id), body);
+            } else if let Some(item) = pulled.first() {
+                let properties = json::get(&item.body, &["properties"]).cloned();
+                let body = Value::from_iter(properties.map(|found| ("properties", found)));
                 before
-                    .bodies
-                    .insert(catalog::identity(id), comparable(id, &pulled.body));
+                    .pulled_items
+                    .insert(id.clone(), comparable(id, &body));
             }
         }
         before
@@ -115,14 +126,13 @@ impl Before {
         }
         let earlier: Vec<_> = self
             .versions(&now.unit, trigger)
-            .map(|version| version.declarations())
+            .map(|version| {
+                let declared = version.declarations().into_iter();
+                BTreeMap::from_iter(declared.map(|old| (old.id, old.body)))
+            })
             .collect();
         let is_unedited = |item: &Declaration| {
-            let has_it = |version: &Vec<Declaration>| {
-                version
-                    .iter()
-                    .any(|old| old.id == item.id && old.body == item.body)
-            };
+            let has_it = |version: &BTreeMap<_, _>| version.get(&item.id) == Some(&item.body);
             !trigger.is_edit || !earlier.is_empty() && earlier.iter().all(has_it)
         };
         let items = now.declarations().into_iter().filter(|found| found.inline);
@@ -149,18 +159,22 @@ impl Before {
         lists: &mut [ListGuard],
         desired: &Desired,
     ) -> Vec<Change> {
-        let base_is_known = self.earlier.get(&now.unit).is_none_or(|earlier| {
-            earlier
-                .as_ref()
-                .is_some_and(|loaded| loaded.expansion.is_complete())
-        });
+        let gone = self.unnamed_that_went(now);
+        let maybe_at_base = gone.as_ref().map(|gone| Unnamed::of(gone.iter().copied()));
         let mut seen = BTreeSet::new();
-        let distinct = now
-            .resources()
-            .filter(|resource| resource.id.as_ref().is_none_or(|id| seen.insert(id)));
-        let mut changes: Vec<_> = distinct
-            .map(|resource| self.change(resource, base_is_known))
-            .collect();
+        let distinct = (now.numbered_resources())
+            .filter(|(_, resource)| resource.id.as_ref().is_none_or(|id| seen.insert(id)));
+        let mut changes = Vec::from_iter(distinct.map(|(position, resource)| {
+            let change = self.change(resource, now.origin, maybe_at_base.as_ref());
+            // An attempt may have sent other values than the base has.
+            match trigger.attempted.is_empty() {
+                true => self.presume(change, position, resource),
+                false => change,
+            }
+        }));
+        let in_doubt = Unnamed::in_doubt(now, &changes);
+        let gone = gone.into_iter().flatten();
+        changes.extend(gone.filter_map(|resource| dropped_unnamed(resource, now, &in_doubt)));
         for guard in lists {
             let children = guard
                 .predict(self.bodies.get(&guard.parent), desired)
@@ -168,11 +182,14 @@ impl Before {
             changes
                 .extend(children.filter(|change| change.id().is_some_and(|id| !seen.contains(id))));
         }
+        let own = BTreeSet::from_iter(now.identified().map(|(id, _)| id));
         for earlier in self.versions(&now.unit, trigger) {
             let dropped = earlier.identified().filter(|(id, resource)| {
-                resource.presence == Presence::Deployed && seen.insert(id)
+                resource.presence == Presence::Deployed && seen.insert(id) && !in_doubt.may_be(id)
             });
-            changes.extend(dropped.filter_map(|(id, _)| dropped_change(id, now, earlier, desired)));
+            changes.extend(
+                dropped.filter_map(|(id, _)| dropped_change(id, (now, &own), earlier, desired)),
+            );
         }
         changes
     }
@@ -186,12 +203,71 @@ impl Before {
                     .or_insert_with(|| comparable(id, &resource.body));
             } else if !self.owners.contains_key(&key) {
                 self.owners.insert(key.clone(), loaded.unit.path().clone());
+                let making = (resource.provenance.fingerprint(), resource.presence);
+                self.makings.insert(key.clone(), making);
                 self.bodies.insert(key, comparable(id, &resource.body));
             }
         }
+        for resource in loaded.resources().filter(|found| is_unnamed(found)) {
+            let making = resource.provenance.fingerprint();
+            (self.unnamed).extend(making.map(|making| (making, resource.body.clone())));
+        }
     }
 
-    fn change(&self, resource: &Resource, base_is_known: bool) -> Change {
+    /// What a unit had at the base without a known id, and does not name in the same way now.
+    /// None if the base cannot be evaluated.
+    fn unnamed_that_went(&self, now: &Loaded) -> Option<Vec<&Resource>> {
+        let Some(earlier) = self.earlier.get(&now.unit) else {
+            return Some(Vec::new());
+        };
+        let kept = now.resources().filter(|found| is_unnamed(found));
+        let kept = BTreeSet::from_iter(kept.filter_map(|found| found.provenance.identity()));
+        let went = earlier.as_ref()?.resources().filter(|old| {
+            let is_kept = old
+                .provenance
+                .identity()
+                .is_some_and(|it| kept.contains(&it));
+            old.opaque || old.id.is_none() && !is_kept
+        });
+        Some(went.collect())
+    }
+
+    /// Takes the unknown and secret parts of a resource to be as at the base, if they are made in the same way.
+    fn presume(&self, change: Change, position: usize, resource: &Resource) -> Change {
+        let Some(making) = resource
+            .provenance
+            .fingerprint()
+            .filter(|_| !resource.opaque)
+        else {
+            return change;
+        };
+        let has_same_known_parts = match &resource.id {
+            Some(id) => {
+                let earlier = self.makings.get(&catalog::identity(id));
+                if earlier.is_none_or(|(earlier, _)| *earlier != Some(making)) {
+                    return change;
+                }
+                // A difference under an unknown condition is not among the change's properties.
+                self.body(id) == Some(&comparable(id, &resource.body))
+            }
+            None => self.unnamed.get(&making) == Some(&resource.body),
+        };
+        let presumed = match change.action {
+            Action::Unknown if has_same_known_parts => {
+                Change::of(change.target.clone(), Action::Unchanged).because(Cause::SameInputs)
+            }
+            _ => change.clone(),
+        };
+        presumed.unless_inputs_change(position, change)
+    }
+
+    /// `maybe_at_base` is what the unit may have declared at the base, unless that cannot be evaluated.
+    fn change(
+        &self,
+        resource: &Resource,
+        origin: Origin,
+        maybe_at_base: Option<&Unnamed>,
+    ) -> Change {
         let Some(id) = resource.id.as_ref().filter(|_| !resource.opaque) else {
             let target = match (&resource.id, &resource.resource_type) {
                 (Some(id), _) => Target::Id(id.clone()),
@@ -206,26 +282,61 @@ impl Before {
             return Change::of(target, Action::Unknown).because(cause);
         };
         let after = comparable(id, &resource.body);
-        match self.bodies.get(&catalog::identity(id)) {
+        let making = self.makings.get(&catalog::identity(id));
+        match self.body(id).or(self
+            .pulled_items
+            .get(id)
+            .filter(|_| origin != Origin::Pulled))
+        {
             _ if resource.presence == Presence::Maybe => {
                 Change::new(id, Action::Unknown).because(Cause::UnknownCondition)
             }
-            None if base_is_known => Change::new(id, Action::Create),
+            None if maybe_at_base.is_some_and(|unnamed| !unnamed.may_be(id)) => {
+                Change::new(id, Action::Create)
+            }
             None => Change::new(id, Action::Unknown).because(Cause::UnknownBase),
+            Some(pulled) if making.is_none() && origin == Origin::Written => {
+                let properties = diff::on_takeover(id, pulled, &after);
+                let is_certain =
+                    |property: &Property| property.after.as_ref().is_none_or(json::is_known);
+                edit(id, properties.iter().any(is_certain), properties, &after)
+            }
             Some(before) => {
                 let properties = diff::properties(before, &after);
-                let action = match properties.is_empty() {
-                    false => Action::Modify,
-                    true if json::is_known(&after) => Action::Unchanged,
-                    true => Action::Unknown,
-                };
-                Change {
-                    properties,
-                    ..Change::new(id, action)
+                match making {
+                    Some((_, Presence::Maybe)) if properties.is_empty() => {
+                        Change::new(id, Action::Unknown).because(Cause::UnknownCondition)
+                    }
+                    _ => edit(id, !properties.is_empty(), properties, &after),
                 }
             }
         }
     }
+}
+
+/// The change of a resource that the base has too.
+fn edit(id: &ResourceId, differs: bool, properties: Vec<Property>, after: &Value) -> Change {
+    let action = match differs {
+        true => Action::Modify,
+        false if json::is_known(after) => Action::Unchanged,
+        false => Action::Unknown,
+    };
+    Change {
+        properties,
+        ..Change::new(id, action)
+    }
+}
+
+fn is_unnamed(resource: &Resource) -> bool {
+    resource.id.is_none() && !resource.opaque
+}
+
+/// The resources that attempts sent in another form, so that Azure may have neither the base's nor the head's.
+pub fn left_by_attempts<'t>(triggers: impl Iterator<Item = &'t Trigger>) -> Vec<Change> {
+    let sent = triggers.flat_map(|trigger| &trigger.attempted);
+    (sent.flat_map(|loaded| loaded.identified()))
+        .map(|(id, _)| Change::new(id, Action::Unknown).because(Cause::UnknownBase))
+        .collect()
 }
 
 fn as_reverts_left(inputs: &Inputs, pushed: &[Rc<Loaded>]) -> BTreeMap<Unit, Rc<Loaded>> {
@@ -247,18 +358,34 @@ fn as_reverts_left(inputs: &Inputs, pushed: &[Rc<Loaded>]) -> BTreeMap<Unit, Rc<
     pushed.iter().filter_map(version).collect()
 }
 
-/// What becomes of a resource that a unit no longer declares. None if another change shows that.
+/// What becomes of a resource without a known id that a unit no longer names as it did.
+/// None if another change may be that of the same resource.
+fn dropped_unnamed(resource: &Resource, now: &Loaded, in_doubt: &Unnamed) -> Option<Change> {
+    let kind = resource
+        .resource_type
+        .as_ref()
+        .filter(|_| !resource.opaque)?;
+    if in_doubt.may_be_at(kind, resource.scope.clone()) {
+        return None;
+    }
+    let cause = match now.stack {
+        Some(_) => Cause::Stack(StackFate::MayBeReleased),
+        None => Cause::MayBeLeft,
+    };
+    Some(Change::of(Target::Described(kind.clone()), Action::Unknown).because(cause))
+}
+
+/// What becomes of a resource that a unit, given with its ids, no longer declares.
+/// None if another change shows that.
 fn dropped_change(
     id: &ResourceId,
-    now: &Loaded,
+    (now, own): (&Loaded, &BTreeSet<&ResourceId>),
     earlier: &Loaded,
     desired: &Desired,
 ) -> Option<Change> {
     let is_in_own_list = || {
         catalog::inline_list_of(&id.resource_type()).is_some()
-            && now
-                .identified()
-                .any(|(own, _)| Some(own) == id.parent().as_ref())
+            && id.parent().is_some_and(|parent| own.contains(&parent))
     };
     let is_pushed_elsewhere = || {
         let declarations = match id.is_type(catalog::SUBSCRIPTION_LINK) {
@@ -268,7 +395,6 @@ fn dropped_change(
         declarations.iter().any(|found| desired.is_pushed(found))
     };
     match &now.stack {
-        _ if now.may_declare(id) => None,
         Some((_, options)) if earlier.stack.is_some() => {
             Some(Change::unmanaged(id, options.on_unmanage))
         }

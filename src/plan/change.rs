@@ -12,6 +12,18 @@ pub struct Change {
     pub properties: Vec<Property>,
     /// None if the step's file simply says so.
     pub cause: Option<Cause>,
+    /// Set while what only Azure knows of the resource is taken to be as at the base.
+    pub presumption: Option<Box<Presumption>>,
+}
+
+/// A resource makes its unknown and secret values as it did at the base. `presumptions` withdraws this
+/// if the push changes something that they are read from.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Presumption {
+    /// The resource's position in the expansion of its unit.
+    pub position: usize,
+    /// The change if those values may differ after all.
+    pub otherwise: Change,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -41,8 +53,12 @@ pub enum Cause {
     UnknownName,
     UnknownCondition,
     UnknownBase,
+    /// Only Azure knows a part of it, which is made of the same inputs as at the base.
+    SameInputs,
     /// Its template no longer declares it, and is no stack.
     NoLongerDeclared,
+    /// The same, unless it is declared under another form of its name, which only Azure knew.
+    MayBeLeft,
     AlreadyGone,
     /// It lies in this resource group, which is deleted.
     InGroup(ResourceId),
@@ -125,6 +141,7 @@ impl Change {
             action,
             properties: Vec::new(),
             cause: None,
+            presumption: None,
         }
     }
 
@@ -133,6 +150,34 @@ impl Change {
             cause: Some(cause),
             ..self
         }
+    }
+
+    /// This change, which holds as long as the unknown values of the resource at `position` stay the same.
+    pub fn unless_inputs_change(self, position: usize, otherwise: Self) -> Self {
+        Self {
+            presumption: Some(Box::new(Presumption {
+                position,
+                otherwise,
+            })),
+            ..self
+        }
+    }
+
+    /// The change as far as it is certain.
+    pub fn without_presumption(&self) -> &Self {
+        (self.presumption.as_ref()).map_or(self, |presumption| &presumption.otherwise)
+    }
+
+    pub fn withdraw_presumption(&mut self) {
+        if let Some(presumption) = self.presumption.take() {
+            *self = presumption.otherwise;
+        }
+    }
+
+    /// The position of its resource, if that is presumed to stay as it is.
+    pub fn presumed_unchanged(&self) -> Option<usize> {
+        let presumption = self.presumption.as_ref()?;
+        (self.action == Action::Unchanged).then_some(presumption.position)
     }
 
     /// What a stack does with a resource that it stops managing.

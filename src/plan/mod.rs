@@ -21,6 +21,7 @@ mod misplaced;
 mod obstacles;
 mod order;
 mod places;
+mod presumptions;
 mod references;
 mod requests;
 mod select;
@@ -32,11 +33,13 @@ mod system;
 mod tests;
 mod triggers;
 mod unmatched_files;
+mod unnamed;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use before::Before;
+pub use before::comparable;
 pub use change::{Action, Cause, Change, Finding, ListFate, Prediction, StackFate, Target};
 pub use created::*;
 use desired::Desired;
@@ -46,10 +49,12 @@ use holdings::Holdings;
 pub use holdings::{Answers, Collection, Held, Questions};
 pub use live::{Live, add_contents, add_live_state};
 pub use obstacles::{Definitions, Edit, Obstacle};
+pub use presumptions::review_presumptions;
 use references::ids_in;
 pub use skip::Skip;
 pub use staleness::staleness;
 pub use step::*;
+pub use unnamed::{Unnamed, not_presumed_unchanged};
 
 use crate::diagnostic::Diagnostic;
 use crate::history::{Attempt, StaleFiles};
@@ -200,6 +205,10 @@ pub fn plan(inputs: &Inputs) -> Plan {
     };
     refusals.extend(add_deletions(&mut steps, deletions, context, explanations));
     explanations.report(refusals.clone());
+    review_presumptions(
+        &mut steps,
+        &before::left_by_attempts(selected.reached.values()),
+    );
     if steps.iter().any(Step::may_delete)
         || removals.iter().any(|removal| removal.refusal.is_none())
     {

@@ -3,11 +3,13 @@
 use futures::future::try_join_all;
 
 use super::overwrites::{self, Overwrite};
+use super::preview::Notes;
 use super::snapshot::Snapshot;
-use super::{Mode, Push, contents, facts, preview};
+use super::unnamed_grants::UnnamedGrants;
+use super::{Mode, Push, contents, facts, presumptions, preview};
 use crate::arm::Client;
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::plan::{self, Inputs, Plan, Step};
+use crate::plan::{self, Change, Inputs, Plan, Step, Wanted};
 use crate::report::Event;
 use crate::settings::OnDrift;
 use crate::tenant;
@@ -56,12 +58,21 @@ pub async fn run(
     if plan.failed() {
         return Ok(None);
     }
-    if push.mode == Mode::Preview {
-        preview::run(push, &client, plan, &live).await;
+    // A redeployment is there to undo what the base knows nothing of.
+    if matches!(push.inputs.wanted, Wanted::Redeploy { .. }) {
+        let changes = plan.steps.iter_mut().flat_map(|step| &mut step.changes);
+        changes.for_each(Change::withdraw_presumption);
     }
+    let notes = match push.mode {
+        Mode::Preview => preview::run(push, &client, plan, &live).await,
+        Mode::Offline | Mode::Apply(_) => Vec::new(),
+    };
     let answers = facts.and_then(|facts| facts.answers).unwrap_or_default();
     let known = Snapshot::of_facts(&plan.steps, &live, &answers);
-    let checked = look_for_drift(push, client, plan, known).await;
+    let mut checked = look_for_drift(push, client, plan, known).await;
+    checked.before.unnamed_grants = UnnamedGrants::list(&checked.client, &plan.steps).await;
+    presumptions::check(&checked.client, &mut plan.steps, &checked.before).await;
+    plan.diagnostics.extend(Notes::warnings(notes, &plan.steps));
     plan.earlier.add_live(checked.before.read());
     Ok((!plan.failed()).then_some(checked))
 }

@@ -10,12 +10,14 @@ mod identities;
 mod observed;
 mod overwrites;
 mod peerings;
+mod presumptions;
 mod preview;
 mod record;
 mod result;
 mod sent;
 mod show;
 mod snapshot;
+mod unnamed_grants;
 mod verify;
 
 use tokio_util::sync::CancellationToken;

@@ -1,6 +1,6 @@
 //! What a deployment did: the live bodies before it against those after it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -8,7 +8,7 @@ use super::sent::Sent;
 use super::snapshot::Snapshot;
 use crate::diff::{self, Property, Reading};
 use crate::id::ResourceId;
-use crate::plan::{Action, Cause, Change, Deploy, Finding, Held, Step, Target};
+use crate::plan::{self, Action, Cause, Change, Deploy, Finding, Held, Step, Unnamed};
 use crate::{catalog, redact};
 
 /// What Azure held around one deployment.
@@ -24,16 +24,10 @@ impl Observed<'_> {
     /// The changes of a step that succeeded.
     pub fn changes(&self, step: &Step, deploy: &Deploy) -> Vec<Change> {
         let sent = by_id(deploy);
-        let unnamed = self.reported.iter().filter(|id| {
-            !step.resources.contains(id)
-                && !id.is_type(catalog::DEPLOYMENT)
-                && deploy.loaded.may_declare(id)
-        });
-        let unnamed = Vec::from_iter(unnamed.map(|id| {
-            Change::new(id, Action::Unknown).because(Cause::Result(Finding::NamedByAzure))
-        }));
-        let is_now_named =
-            |planned: &&Change| !matches!(planned.target, Target::Id(_)) && !unnamed.is_empty();
+        let unnamed = self.unnamed(step, deploy);
+        let is_now_named = |planned: &&Change| {
+            planned.id().is_none() && planned.cause != Some(Cause::MayBeLeft) && !unnamed.is_empty()
+        };
         let planned = step.changes.iter().filter(|planned| !is_now_named(planned));
         let mut changes = Vec::from_iter(planned.map(|planned| {
             let declared = planned.id().and_then(|id| sent.get(id));
@@ -43,10 +37,48 @@ impl Observed<'_> {
                     None => planned.clone(),
                 })
         }));
-        let listed = |id| changes.iter().any(|change| change.id() == id);
-        let unnamed = Vec::from_iter(unnamed.iter().filter(|new| !listed(new.id())).cloned());
-        changes.extend(unnamed);
+        let listed = BTreeSet::from_iter(step.changes.iter().filter_map(Change::id));
+        changes.extend(
+            unnamed
+                .into_iter()
+                .filter(|new| new.id().is_none_or(|id| !listed.contains(id))),
+        );
         changes
+    }
+
+    /// The changes of the resources that Azure lists for the deployment, and that the plan could not name.
+    fn unnamed(&self, step: &Step, deploy: &Deploy) -> Vec<Change> {
+        let named = BTreeSet::from_iter(&step.resources);
+        let all = Unnamed::of(deploy.loaded.resources());
+        let in_doubt = Unnamed::in_doubt(&deploy.loaded, &step.changes);
+        let grants = self.before.unnamed_grants.of(&deploy.loaded);
+        let change = |id: &ResourceId| {
+            let change =
+                |action| Change::new(id, action).because(Cause::Result(Finding::NamedByAzure));
+            match (grants.state(id), self.after.state(id)) {
+                (Held::Absent, Held::Present(_)) => change(Action::Create),
+                (Held::Present(before), Held::Present(after)) => {
+                    let [before, after] = [before, after].map(|body| plan::comparable(id, body));
+                    let properties = diff::in_meaning(&before, &after, Reading::Direct);
+                    let action = match properties.is_empty() {
+                        true => Action::Unchanged,
+                        false => Action::Modify,
+                    };
+                    Change {
+                        properties,
+                        ..change(action)
+                    }
+                }
+                (Held::Unknown, Held::Present(_)) if !in_doubt.may_be(id) => {
+                    Change::new(id, Action::Unchanged).because(Cause::SameInputs)
+                }
+                _ => change(Action::Unknown),
+            }
+        };
+        (self.reported.iter())
+            .filter(|id| !named.contains(id) && !id.is_type(catalog::DEPLOYMENT) && all.may_be(id))
+            .map(change)
+            .collect()
     }
 
     /// A failed deployment may have written some of its resources. The others stay as planned.

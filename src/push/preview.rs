@@ -1,10 +1,13 @@
 //! Lays Azure's what-if over the offline plan.
 
-use std::collections::BTreeMap;
+mod notes;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, stream};
 use serde_json::Value;
 
+pub use self::notes::Notes;
 use super::Push;
 use super::execute::{self, Refusal};
 use crate::arm::{self, Client, Deed, Delta, Deployment, Precedent, Predicted, WhatIf};
@@ -15,7 +18,8 @@ use crate::plan::{Action, Cause, Change, Deploy, Live, Plan, Prediction, Step, T
 use crate::report::Event;
 use crate::{catalog, json};
 
-pub async fn run(push: &Push<'_>, client: &Client, plan: &mut Plan, live: &Live) {
+/// Returns Azure's notes on each step, which are judged once the plan is final.
+pub async fn run(push: &Push<'_>, client: &Client, plan: &mut Plan, live: &Live) -> Vec<Notes> {
     let total = plan.steps.iter().filter_map(Step::deploy).count();
     (push.observer)(Event::Stage {
         label: "Asking Azure what would change",
@@ -28,6 +32,7 @@ pub async fn run(push: &Push<'_>, client: &Client, plan: &mut Plan, live: &Live)
     let previews = plan.steps.iter_mut().zip(&earlier).map(
         |(
             Step {
+                id,
                 work,
                 changes,
                 folded,
@@ -36,29 +41,36 @@ pub async fn run(push: &Push<'_>, client: &Client, plan: &mut Plan, live: &Live)
             earlier,
         )| async move {
             let Work::Deploy(deploy) = work else {
-                return Vec::new();
+                return (None, Notes::default());
             };
             let what_if = async |deployment: &Deployment| client.what_if(deployment).await;
-            let diagnostics = match deploy.request(&live.resources) {
+            let mut notes = Notes::default();
+            let problem = match deploy.request(&live.resources) {
                 Ok(deployment) => match execute::send(deploy, deployment, what_if).await {
-                    Ok(what_if) => overlay(deploy, changes, folded, what_if, excluded),
-                    Err(refusal) => Vec::from_iter(fall_back(deploy, earlier, changes, &refusal)),
+                    Ok(what_if) => {
+                        overlay(deploy, changes, folded, &what_if, excluded);
+                        notes = Notes::new(*id, &what_if);
+                        None
+                    }
+                    Err(refusal) => fall_back(deploy, earlier, changes, &refusal),
                 },
-                Err(problem) => vec![problem],
+                Err(problem) => Some(problem),
             };
             (push.observer)(Event::Advanced(1));
-            diagnostics
-                .into_iter()
-                .map(|diagnostic| diagnostic.in_file(deploy.loaded.unit.path()))
-                .collect()
+            (
+                problem.map(|problem| problem.in_file(deploy.loaded.unit.path())),
+                notes,
+            )
         },
     );
-    let mut diagnostics: Vec<_> = stream::iter(previews)
+    let (problems, notes): (Vec<_>, Vec<_>) = stream::iter(previews)
         .buffer_unordered(push.jobs)
-        .concat()
+        .unzip()
         .await;
-    diagnostics.sort_by_cached_key(|diagnostic: &Diagnostic| diagnostic.path.clone());
-    plan.diagnostics.extend(diagnostics);
+    let mut problems = Vec::from_iter(problems.into_iter().flatten());
+    problems.sort_by_cached_key(|problem| problem.path.clone());
+    plan.diagnostics.extend(problems);
+    notes
 }
 
 /// What the push will have done before a deployment, and has not when it is previewed.
@@ -132,6 +144,7 @@ fn fall_back(
 
 /// The offline result stands, but "unchanged" needs Azure's word.
 fn unconfirmed(change: &mut Change, why: Prediction) {
+    change.withdraw_presumption();
     if change.cause.is_none() {
         change.cause = Some(Cause::Preview(why));
         if change.action == Action::Unchanged {
@@ -144,9 +157,9 @@ fn overlay(
     deploy: &Deploy,
     changes: &mut Vec<Change>,
     folded: &mut usize,
-    what_if: WhatIf,
+    what_if: &WhatIf,
     excluded: &[String],
-) -> Vec<Diagnostic> {
+) {
     let identity = |text: &str| {
         text.parse::<ResourceId>()
             .ok()
@@ -190,22 +203,71 @@ fn overlay(
             continue;
         };
         match answers.remove(&id) {
-            Some(answer) => {
-                *change = Change {
-                    target: change.target.clone(),
-                    ..answer
-                }
-            }
-            None => unconfirmed(change, Prediction::LeftOut),
+            Some(answer) => take_answer(change, answer, declared[&id]),
+            None => left_out(change),
         }
     }
-    others.retain(|other| !changes.iter().any(|change| change.target == other.target));
+    let listed = BTreeSet::from_iter(changes.iter().filter_map(Change::id));
+    let unnamed = Vec::from_iter(changes.iter().filter(|change| change.id().is_none()));
+    // Azure cannot name those either, and the plan has a change for each.
+    let are_as_before = !unnamed.is_empty()
+        && unnamed
+            .iter()
+            .all(|change| change.presumed_unchanged().is_some());
+    others.retain(|other| match other.id() {
+        Some(id) => !listed.contains(id),
+        None => !(are_as_before && other.action == Action::Unknown),
+    });
     changes.extend(others);
-    what_if
-        .notes
-        .iter()
-        .map(|note| Diagnostic::warning(Code::WhatIfNote, note))
-        .collect()
+}
+
+/// Azure's answer replaces the offline one. What-if evaluates no `reference()` and no secret, and shows
+/// each as a difference. That is none while the value is made as before.
+fn take_answer(change: &mut Change, answer: Change, declared: &Value) {
+    let answer = Change {
+        target: change.target.clone(),
+        ..answer
+    };
+    let presumption = change.presumption.take().filter(|_| answer.cause.is_none());
+    let Some((presumption, id)) = presumption.zip(answer.id()) else {
+        *change = answer;
+        return;
+    };
+    let resource_type = id.resource_type();
+    let is_unevaluated = |property: &Property| {
+        let path = &property.path;
+        let written = diff::nearest(declared, path);
+        let is_hidden = written.is_some_and(|value| json::is_unknown(value) || value == json::MASK);
+        let is_expression = (property.after.as_ref()).is_some_and(|after| {
+            json::is_unknown(after)
+                || after.is_string() && written.is_some_and(|value| value == json::MASK)
+        });
+        // A value that Azure would show, and lacks, is set by this push.
+        let may_be_there = property.before.is_some()
+            || catalog::is_write_only(&resource_type, path)
+            || catalog::is_withheld(&resource_type, path);
+        is_hidden && is_expression && may_be_there
+    };
+    let mut presumed = answer.clone();
+    presumed
+        .properties
+        .retain(|property| !is_unevaluated(property));
+    if presumed.properties.is_empty() && !answer.properties.is_empty() {
+        (presumed.action, presumed.cause) = (Action::Unchanged, Some(Cause::SameInputs));
+    }
+    *change = presumed.unless_inputs_change(presumption.position, answer);
+}
+
+/// What-if skips a module with an unknown parameter. A resource in it that is declared as before stays
+/// unchanged if a read of it, which comes later, bears that out.
+fn left_out(change: &mut Change) {
+    let can_be_read = change.id().is_some_and(catalog::is_comparable);
+    let position = change.presumed_unchanged().filter(|_| can_be_read);
+    unconfirmed(change, Prediction::LeftOut);
+    if let Some(position) = position {
+        let same = Change::of(change.target.clone(), Action::Unchanged).because(Cause::SameInputs);
+        *change = same.unless_inputs_change(position, change.clone());
+    }
 }
 
 /// One of Azure's predictions as a change. `body` is what the template declares, secrets masked.

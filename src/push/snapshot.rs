@@ -6,6 +6,7 @@ use futures::future::join_all;
 use serde_json::Value;
 
 use super::facts;
+use super::unnamed_grants::UnnamedGrants;
 use crate::arm::{self, Client, Route};
 use crate::catalog;
 use crate::id::{ResourceId, Scope};
@@ -28,6 +29,8 @@ const WORTH_A_LIST: usize = 8;
 pub struct Snapshot {
     /// None is a resource that does not exist. One that was not read has no entry.
     bodies: BTreeMap<ResourceId, Option<Value>>,
+    /// As they were before the first write.
+    pub unnamed_grants: UnnamedGrants,
 }
 
 /// The reads that failed.

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::execute::{Run, precedents};
 use crate::arm::{Deployed, GaveUp, Lag, Reading};
 use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::diff::Property;
 use crate::id::ResourceId;
 use crate::model::Loaded;
 use crate::plan::{Deploy, Step};
@@ -21,6 +22,8 @@ struct Expected<'a> {
     api_version: Option<&'a str>,
     /// Its declaration, if that was sent as it is written.
     sent: Option<&'a Resource>,
+    /// The differences that the plan has for it.
+    edits: &'a [Property],
 }
 
 /// The bodies that Azure now holds. With them come an error for each resource that is missing, and a warning for each that cannot be read or differs.
@@ -30,7 +33,7 @@ pub async fn read_back(
     deploy: &Deploy,
     deployed: &Deployed,
 ) -> (BTreeMap<ResourceId, Value>, Vec<Diagnostic>) {
-    let expected = expected(deploy, &deployed.resources);
+    let expected = expected(step, deploy, &deployed.resources);
     let reads = expected.iter().map(|resource| find(run, step, resource));
     let (mut bodies, mut problems) = (BTreeMap::new(), Vec::new());
     for (&Expected { id, sent, .. }, found) in expected.iter().zip(join_all(reads).await) {
@@ -52,7 +55,11 @@ pub async fn read_back(
 }
 
 /// `reported` are the ids that Azure lists for the deployment: they stand in for those unknown offline.
-fn expected<'a>(deploy: &'a Deploy, reported: &'a [ResourceId]) -> Vec<Expected<'a>> {
+fn expected<'a>(
+    step: &'a Step,
+    deploy: &'a Deploy,
+    reported: &'a [ResourceId],
+) -> Vec<Expected<'a>> {
     let loaded = &deploy.loaded;
     let reported = reported
         .iter()
@@ -64,25 +71,36 @@ fn expected<'a>(deploy: &'a Deploy, reported: &'a [ResourceId]) -> Vec<Expected<
         .filter(|(id, _)| deploy.places.iter().all(|place| place.id != **id))
         .map(|(id, resource)| (id, Some(resource)));
     let all: BTreeMap<_, _> = reported.chain(declared).collect();
+    let edits = (step.changes.iter()).filter(|change| !change.properties.is_empty());
+    let edits = BTreeMap::from_iter(
+        edits.filter_map(|change| Some((change.id()?, &change.properties[..]))),
+    );
+    let mut versions = BTreeMap::new();
+    let mut usual_version = |id: &ResourceId| {
+        *(versions.entry(id.resource_type()))
+            .or_insert_with_key(|kind| version_of_type(loaded, kind))
+    };
     all.into_iter()
         .filter(|(id, _)| catalog::can_be_read_back(id))
         .map(|(id, declared)| Expected {
             id,
             api_version: declared
                 .and_then(|resource| resource.api_version.as_deref())
-                .or_else(|| version_of_type(loaded, id)),
+                .or_else(|| usual_version(id)),
             sent: declared.filter(|_| deploy.sends_as_written(id)),
+            edits: edits.get(id).copied().unwrap_or_default(),
         })
         .collect()
 }
 
-/// The API version that the template uses for the id's type, or else the catalog's.
-fn version_of_type<'a>(loaded: &'a Loaded, id: &ResourceId) -> Option<&'a str> {
+/// The API version that the template uses for a type, or else the catalog's.
+pub fn version_of_type<'a>(loaded: &'a Loaded, resource_type: &str) -> Option<&'a str> {
+    let is_it = |kind: &String| kind.eq_ignore_ascii_case(resource_type);
     loaded
         .resources()
-        .filter(|resource| (resource.resource_type.as_ref()).is_some_and(|kind| id.is_type(kind)))
+        .filter(|resource| resource.resource_type.as_ref().is_some_and(is_it))
         .find_map(|resource| resource.api_version.as_deref())
-        .or_else(|| catalog::api_version(&id.resource_type()))
+        .or_else(|| catalog::api_version(resource_type))
 }
 
 async fn find(run: Run<'_>, step: &Step, expected: &Expected<'_>) -> Result<Value, Diagnostic> {
@@ -93,7 +111,7 @@ async fn find(run: Run<'_>, step: &Step, expected: &Expected<'_>) -> Result<Valu
             Ok(Some(live)) => {
                 let is_as_before = run.before.body(id) == Some(&live);
                 let may_be_old =
-                    (shows_late || is_as_before) && may_be_old(step, expected, &live, is_as_before);
+                    (shows_late || is_as_before) && may_be_old(expected, &live, is_as_before);
                 if !may_be_old || (patience.wait(Lag::behind(Reading::OldValues)).await).is_err() {
                     return Ok(live);
                 }
@@ -122,7 +140,7 @@ async fn find(run: Run<'_>, step: &Step, expected: &Expected<'_>) -> Result<Valu
 }
 
 /// Whether `live` has other values than were sent, or is yet to gain or lose one that the step edits.
-fn may_be_old(step: &Step, expected: &Expected, live: &Value, is_as_before: bool) -> bool {
+fn may_be_old(expected: &Expected, live: &Value, is_as_before: bool) -> bool {
     let Some(sent) = expected.sent else {
         return false;
     };
@@ -137,10 +155,7 @@ fn may_be_old(step: &Step, expected: &Expected, live: &Value, is_as_before: bool
         let is_lost = |value| catalog::is_lost_if_omitted(expected.id, &found.path, value);
         is_as_before || found.before.as_ref().is_some_and(is_lost)
     });
-    let changes = step.changes.iter();
-    let mut edits = changes
-        .filter(|change| change.id() == Some(expected.id))
-        .flat_map(|change| &change.properties);
+    let mut edits = expected.edits.iter();
     edits.any(|edit| (unmet.iter().chain(&extra)).any(|other| other.path == edit.path))
 }
 

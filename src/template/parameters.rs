@@ -115,6 +115,9 @@ impl Frame<'_> {
     /// The value of a parameter's `reference` to a key vault.
     fn vault_secret(&self, reference: Val) -> Result<Val, Limit> {
         let source = || {
+            // Without a version it is the latest, and bringing in a new one is a common aim of a push.
+            let version = reference.get("secretVersion")?;
+            version.as_str().filter(|version| !version.is_empty())?;
             let vault: ResourceId = reference
                 .get("keyVault")?
                 .get("id")?

@@ -12,6 +12,7 @@ pub struct Provenance {
     identity: Option<Fingerprint>,
     values: Option<Fingerprint>,
     sources: Vec<ResourceId>,
+    principals: Vec<ResourceId>,
     body: Flow,
 }
 
@@ -37,10 +38,14 @@ impl Provenance {
         let body = Flow::of(tracer, body, &mut draft);
         let all = draft.finish();
         let sources = all.sources().into_iter().flat_map(|sources| sources.iter());
+        let (principals, sources): (Vec<_>, Vec<_>) =
+            sources.partition(|source| matches!(source, Source::Principal(_)));
+        let ids = |sources: Vec<&Source>| sources.into_iter().map(Source::id).cloned().collect();
         Self {
             identity: identity.digest().map(Fingerprint),
             values: all.digest().map(Fingerprint),
-            sources: sources.map(|source| source.id().clone()).collect(),
+            sources: ids(sources),
+            principals: ids(principals),
             body,
         }
     }
@@ -50,8 +55,14 @@ impl Provenance {
         self.identity
     }
 
-    /// Whether both make their unknown and secret parts of the same inputs in the same way, so that these
-    /// are equal unless one of the [`Self::sources`] changes.
+    /// Equal for two that make their unknown and secret parts of the same inputs in the same way, so that
+    /// these are equal unless one of the [`Self::sources`] or [`Self::principals`] changes.
+    /// None if they may differ each time.
+    pub fn fingerprint(&self) -> Option<Fingerprint> {
+        self.values
+    }
+
+    /// Whether both have one fingerprint.
     pub fn is_same_as(&self, other: &Self) -> bool {
         self.values.is_some() && self.values == other.values
     }
@@ -59,6 +70,11 @@ impl Provenance {
     /// The resources, scopes and key vault secrets that those parts are read from.
     pub fn sources(&self) -> &[ResourceId] {
         &self.sources
+    }
+
+    /// The resources of which they read only the ids of the identity.
+    pub fn principals(&self) -> &[ResourceId] {
+        &self.principals
     }
 
     pub(super) fn resources_at(&self, path: &[&str]) -> Vec<ResourceId> {
@@ -108,7 +124,7 @@ impl Flow {
             Self::Nothing => {}
             Self::Whole(sources) => {
                 found.extend(sources.iter().filter_map(|source| match source {
-                    Source::Resource(id) => Some(id),
+                    Source::Resource(id) | Source::Principal(id) => Some(id),
                     Source::Scope(_) | Source::VaultSecret(_) => None,
                 }))
             }

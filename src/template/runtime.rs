@@ -11,6 +11,7 @@ use super::value::{Source, Trace, Val};
 use crate::id::{ResourceId, Scope};
 
 const POLICY_ASSIGNMENTS: &str = "Microsoft.Authorization/policyAssignments";
+const SCRIPTS: &str = "Microsoft.Resources/deploymentScripts";
 const STACKS: &str = "Microsoft.Resources/deploymentStacks";
 
 /// The resource that an argument names.
@@ -50,7 +51,9 @@ impl<'a> Env<'a> {
         let value = match name {
             "reference" => {
                 let waits = rest.is_empty() || subject.by_symbol;
-                (self.reference(&subject, full, waits)?).traced(|| self.trace(name, &subject, rest))
+                let part = if full { "" } else { ".properties" };
+                let trace = || self.trace(name, &subject, rest).of_part(part.to_owned());
+                self.reference(&subject, full, waits)?.traced(trace)
             }
             "references" => self.references(first, full)?,
             "resourceinfo" => resource_info(&subject)?,
@@ -64,9 +67,14 @@ impl<'a> Env<'a> {
         Ok(Some(value.secret_if(subject.secret)))
     }
 
-    /// The trace of what `function` reads. Any step of a push may give a deployment other outputs.
+    /// The trace of what `function` reads. Any step of a push may give a deployment other outputs, and
+    /// a script whose result has expired runs again.
     fn trace(&self, function: &str, subject: &Subject, arguments: &[Val]) -> Trace {
-        let is_deployment = |id: &ResourceId| id.is_type(DEPLOYMENTS) || id.is_type(STACKS);
+        let is_deployment = |id: &ResourceId| {
+            [DEPLOYMENTS, STACKS, SCRIPTS]
+                .iter()
+                .any(|kind| id.is_type(kind))
+        };
         match &subject.id {
             Some(id) if !subject.secret && !is_deployment(id) => {
                 let source = Source::Resource(id.clone());

@@ -58,7 +58,8 @@ async fn what_if_needs_only_read_rights_and_flattens_its_deltas() {
     );
     assert!(potential.potential && !certain.potential);
     assert_eq!(potential.unsupported_reason.as_deref(), Some("why"));
-    assert_eq!(what_if.notes, ["ShortCircuited: skipped (at /inner)"]);
+    let notes = Vec::from_iter(what_if.notes.iter().map(ToString::to_string));
+    assert_eq!(notes, ["ShortCircuited: skipped (at /inner)"]);
 }
 
 #[tokio::test]

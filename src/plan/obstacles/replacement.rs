@@ -68,7 +68,8 @@ impl Way<'_> {
         let settings = inputs.head.settings;
         let mut kinds = settings.deletion_supported_resource_type.iter();
         let is_in_doubt = |change: &Change| {
-            change.id() == Some(id) && change.cause == Some(Cause::UnknownCondition)
+            change.id() == Some(id)
+                && change.without_presumption().cause == Some(Cause::UnknownCondition)
         };
         match follows_pulled_rule {
             _ if step.changes.iter().any(is_in_doubt) => Err(Hindrance::UnknownCondition),

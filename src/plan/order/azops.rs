@@ -11,16 +11,25 @@ use crate::plan::explanations::Explanations;
 use crate::plan::{Registration, Step, Work};
 
 /// Subscriptions, features and providers, then deployments by folder, `.order` and name.
-pub fn sort(steps: &mut [Step], head: &Model, explanations: &mut Explanations) {
-    let mut lists = BTreeMap::<RepoPath, Vec<String>>::new();
+/// Returns for each step whether an `.order` file lists it.
+pub fn sort(steps: &mut [Step], head: &Model, explanations: &mut Explanations) -> Vec<bool> {
+    let mut lists = BTreeMap::<RepoPath, BTreeMap<String, usize>>::new();
     for folder in steps.iter().map(|step| step.file().folder()) {
         lists.entry(folder).or_insert_with_key(|folder| {
-            order_file(head, folder).unwrap_or_else(|problem| {
+            let names = order_file(head, folder).unwrap_or_else(|problem| {
                 explanations.report([problem]);
                 Vec::new()
-            })
+            });
+            // Of two lines with one name, the first counts.
+            let numbered = names.into_iter().enumerate().rev();
+            numbered.map(|(line, name)| (name, line)).collect()
         });
     }
+    let line_of = |step: &Step| {
+        let list = &lists[&step.file().folder()];
+        let lines = (step.unit.files()).filter_map(|file| list.get(&file.name().to_lowercase()));
+        lines.min().copied()
+    };
     steps.sort_by_cached_key(|step| {
         let phase = match &step.work {
             Work::CreateSubscription { .. } => 0,
@@ -33,10 +42,7 @@ pub fn sort(steps: &mut [Step], head: &Model, explanations: &mut Explanations) {
             Work::Deploy(_) | Work::Delete(_) => 3,
         };
         let folder = step.file().folder();
-        let files = || step.unit.files();
-        let place = lists[&folder]
-            .iter()
-            .position(|name| files().any(|file| file.name().to_lowercase() == *name));
+        let place = line_of(step);
         // Listed files come before all else in their folder; `/` sorts before any name.
         let key = place.map_or_else(
             || collation(step.file().as_str()),
@@ -44,6 +50,7 @@ pub fn sort(steps: &mut [Step], head: &Model, explanations: &mut Explanations) {
         );
         (phase, key, place, step.file().clone())
     });
+    steps.iter().map(|step| line_of(step).is_some()).collect()
 }
 
 /// Close to .NET's culture order: without regard to case, and punctuation before digits before letters.

@@ -7,6 +7,7 @@
 mod azops;
 mod early;
 mod firewalls;
+mod governance;
 mod graph;
 mod needs;
 mod serialize;
@@ -33,7 +34,8 @@ pub fn arrange(
     holdings: &Holdings,
     explanations: &mut Explanations,
 ) -> Vec<Step> {
-    azops::sort(&mut steps, head, explanations);
+    let listed = azops::sort(&mut steps, head, explanations);
+    let turns = serialize::turns(&steps, &listed);
     let needs = needs::all(&steps, before);
     let mut graph = Waits::new(steps.len());
     for need in &needs {
@@ -41,7 +43,7 @@ pub fn arrange(
             explanations.report([cycle(&steps, &graph, need)]);
         }
     }
-    for (first, then) in serialize::preferred(&steps, head) {
+    for (first, then) in serialize::preferred(&steps, &turns, head) {
         graph.add(first, then);
     }
     needs::note_created(&mut steps, &needs, before);
@@ -49,7 +51,7 @@ pub fn arrange(
     let mut after: Vec<BTreeSet<usize>> = (0..steps.len())
         .map(|step| graph.waits_of(step).collect())
         .collect();
-    for (first, then) in serialize::required(&steps, &order, head, holdings) {
+    for (first, then) in serialize::required(&steps, &turns, &order, head, holdings) {
         after[then].insert(first);
     }
     number(&mut steps, &order, after);

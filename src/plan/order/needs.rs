@@ -50,7 +50,16 @@ fn provided(step: &Step, before: &Before) -> Vec<(ResourceId, bool)> {
     let Some(deploy) = step.deploy() else {
         return Vec::new();
     };
-    let mut ids = Vec::new();
+    // Another template may read the outputs of its deployments.
+    let modules = (deploy.loaded.expansion.resources.iter())
+        .filter(|found| matches!(found.presence, Presence::Deployed | Presence::Maybe))
+        .filter_map(|found| {
+            found
+                .id
+                .clone()
+                .filter(|id| id.is_type(catalog::DEPLOYMENT))
+        });
+    let mut ids = Vec::from_iter(modules.chain(deploy.id()).map(|id| (id, false)));
     for (id, _) in deploy.loaded.identified() {
         ids.push((
             catalog::identity(id),
@@ -78,7 +87,10 @@ pub fn needed(step: &Step) -> BTreeSet<ResourceId> {
             resource
                 .id
                 .iter()
+                .chain(&resource.base)
                 .chain(&resource.references)
+                .chain(resource.provenance.sources())
+                .chain(resource.provenance.principals())
                 .map(catalog::identity),
         );
         ids.extend(

@@ -1,30 +1,80 @@
 //! Steps that need nothing of each other, and still run one after the other. A pair is (first, then), by position.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::firewalls;
-use super::needs::needed;
-use crate::id::{ResourceId, Scope};
+use super::needs::{needed, with_ancestors};
+use super::{firewalls, governance};
+use crate::id::{Name, ResourceId, Scope};
 use crate::model::{Model, Origin};
 use crate::path::RepoPath;
 use crate::plan::holdings::Holdings;
-use crate::plan::{Deploy, Step, Work};
+use crate::plan::{Deploy, Step, Unnamed, Work};
 use crate::template::Presence;
 use crate::{catalog, json};
 
-/// Orders that are wanted but not needed, the most important first.
-pub fn preferred(steps: &[Step], head: &Model) -> Vec<(usize, usize)> {
-    let touching = |wanted: &dyn Fn(&ResourceId) -> bool| -> Vec<usize> {
-        (0..steps.len())
-            .filter(|&other| steps[other].resources.iter().any(wanted))
-            .collect()
+/// How a step takes turns with the others of its folder.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Turn {
+    /// It is no written template, and takes none.
+    None,
+    /// The folder's `.order` file lists it.
+    Listed,
+    ByName,
+    /// It declares only policy and roles, and so waits only for the listed ones.
+    AfterListed,
+}
+
+/// The turn of each step, given whether it is listed.
+pub fn turns(steps: &[Step], listed: &[bool]) -> Vec<Turn> {
+    let turn = |(step, &is_listed): (&Step, &bool)| match step.deploy().map(|deploy| &deploy.loaded)
+    {
+        Some(loaded) if loaded.origin == Origin::Written && loaded.unit.template.is_some() => {
+            match is_listed {
+                true => Turn::Listed,
+                false if governance::needs_no_turn(loaded) => Turn::AfterListed,
+                false => Turn::ByName,
+            }
+        }
+        _ => Turn::None,
     };
+    steps.iter().zip(listed).map(turn).collect()
+}
+
+/// Orders that are wanted but not needed, the most important first.
+pub fn preferred(steps: &[Step], turns: &[Turn], head: &Model) -> Vec<(usize, usize)> {
+    // The steps that write within each scope or resource, and those that place each subscription.
+    let mut writers = BTreeMap::<ResourceId, BTreeSet<usize>>::new();
+    let mut placers = BTreeMap::<Name, BTreeSet<usize>>::new();
+    for (index, step) in steps.iter().enumerate() {
+        let resources = step
+            .deploy()
+            .into_iter()
+            .flat_map(|deploy| deploy.loaded.resources());
+        let bases = resources
+            .filter(|found| found.id.is_none())
+            .flat_map(|found| &found.base);
+        for id in step.resources.iter().chain(bases) {
+            for outer in with_ancestors(id.clone()) {
+                writers.entry(outer).or_default().insert(index);
+            }
+            if id.is_type(catalog::SUBSCRIPTION_LINK) {
+                placers.entry(id.name().into()).or_default().insert(index);
+            }
+        }
+    }
+    let needs = OnceCell::new();
     let mut pairs = copies_before_owners(steps);
     for (index, step) in steps.iter().enumerate() {
         if let (Work::Register { .. }, Some(subscription)) = (&step.work, step.scope.id()) {
-            let later = (index + 1..steps.len())
-                .filter(|&other| needed(&steps[other]).contains(&subscription));
-            pairs.extend(later.map(|other| (index, other)));
+            let needing = needs
+                .get_or_init(|| steps_by_need(steps))
+                .get(&subscription);
+            let later = needing
+                .into_iter()
+                .flatten()
+                .filter(|&&other| other > index);
+            pairs.extend(later.map(|&other| (index, other)));
         }
         for (id, resource) in step
             .deploy()
@@ -35,7 +85,7 @@ pub fn preferred(steps: &[Step], head: &Model) -> Vec<(usize, usize)> {
             let is_link = |id: &ResourceId| id.is_type(catalog::SUBSCRIPTION_LINK);
             let earlier = if id.is_type(catalog::LOCK) && level.eq_ignore_ascii_case("ReadOnly") {
                 // It refuses every write below it.
-                touching(&|other| id.base().is_some_and(|locked| other.is_within(&locked)))
+                id.base().and_then(|locked| writers.get(&locked))
             } else if is_link(id)
                 && head
                     .layout
@@ -43,13 +93,15 @@ pub fn preferred(steps: &[Step], head: &Model) -> Vec<(usize, usize)> {
                     == Some(step.file())
             {
                 // A management group's file may still list a subscription that its own file moves away.
-                touching(&|other| other.name().eq_ignore_ascii_case(id.name()) && is_link(other))
+                placers.get(&Name::new(id.name()))
             } else {
                 continue;
             };
             pairs.extend(
                 earlier
                     .into_iter()
+                    .flatten()
+                    .copied()
                     .filter(|&other| other != index)
                     .map(|other| (other, index)),
             );
@@ -57,10 +109,24 @@ pub fn preferred(steps: &[Step], head: &Model) -> Vec<(usize, usize)> {
     }
     pairs.extend(in_folder_order(
         steps,
+        turns,
         &Vec::from_iter(0..steps.len()),
         head,
     ));
     pairs
+}
+
+/// The steps that need each subscription.
+fn steps_by_need(steps: &[Step]) -> BTreeMap<ResourceId, Vec<usize>> {
+    let mut needing = BTreeMap::<_, Vec<_>>::new();
+    for (index, step) in steps.iter().enumerate() {
+        let is_subscription =
+            |id: &ResourceId| matches!(id.as_scope(), Some(Scope::Subscription(_)));
+        for id in needed(step).into_iter().filter(is_subscription) {
+            needing.entry(id).or_default().push(index);
+        }
+    }
+    needing
 }
 
 /// Where a copy is deployed with the file that owns or may own its resource, the owner has the last word.
@@ -80,6 +146,16 @@ fn copies_before_owners(steps: &[Step]) -> Vec<(usize, usize)> {
                 .map(|(id, _)| (catalog::identity(id), (id, index))),
         );
     }
+    // The copies of each type, within each scope and anywhere.
+    let mut by_place = BTreeMap::<_, Vec<usize>>::new();
+    for &(id, copy) in pulled.values() {
+        for scope in [Some(id.scope()), None] {
+            by_place
+                .entry((id.resource_type().to_lowercase(), scope))
+                .or_default()
+                .push(copy);
+        }
+    }
     let mut pairs = Vec::new();
     for (owner, loaded) in deploys().filter(|(_, loaded)| loaded.origin != Origin::Pulled) {
         let copies = loaded
@@ -88,8 +164,9 @@ fn copies_before_owners(steps: &[Step]) -> Vec<(usize, usize)> {
         pairs.extend(copies.map(|&(_, copy)| (copy, owner)));
         // A linked template may own anything, which says nothing of the order.
         if !loaded.expansion.is_complete() && !loaded.resources().any(|resource| resource.opaque) {
-            let possible = pulled.values().filter(|(id, _)| loaded.may_declare(id));
-            pairs.extend(possible.map(|&(_, copy)| (copy, owner)));
+            let unnamed = Unnamed::of(loaded.resources());
+            let possible = unnamed.places().filter_map(|place| by_place.get(place));
+            pairs.extend(possible.flatten().map(|&copy| (copy, owner)));
         }
     }
     pairs
@@ -98,19 +175,21 @@ fn copies_before_owners(steps: &[Step]) -> Vec<(usize, usize)> {
 /// The pairs that must not overlap, each in the direction of `order`.
 pub fn required(
     steps: &[Step],
+    turns: &[Turn],
     order: &[usize],
     head: &Model,
     holdings: &Holdings,
 ) -> Vec<(usize, usize)> {
-    let mut pairs = in_folder_order(steps, order, head);
+    let mut pairs = in_folder_order(steps, turns, order, head);
     let held_with = firewalls::held_with(steps, head, holdings);
-    let mut last_user = BTreeMap::new();
+    let (mut last_user, mut last_unnamed_user) = (BTreeMap::new(), BTreeMap::new());
     // A step whose resources are not all known waits for all before it, and all after it for it.
     let (mut barrier, mut since_barrier) = (None, Vec::new());
     for &step in order {
         pairs.extend(barrier.map(|barrier| (barrier, step)));
         let deploy = steps[step].deploy();
-        if deploy.is_some_and(|deploy| !deploy.loaded.expansion.is_complete()) {
+        let is_incomplete = deploy.is_some_and(|deploy| !deploy.loaded.expansion.is_complete());
+        if is_incomplete && turns[step] != Turn::AfterListed {
             pairs.extend(since_barrier.drain(..).map(|earlier| (earlier, step)));
             barrier = Some(step);
         } else {
@@ -120,6 +199,16 @@ pub fn required(
         let bases = own.iter().filter_map(|id| held_with.get(id)).flatten();
         for id in BTreeSet::from_iter(own.iter().chain(bases).cloned()) {
             pairs.extend(last_user.insert(id, step).map(|earlier| (earlier, step)));
+        }
+        let unnamed = deploy
+            .into_iter()
+            .flat_map(|deploy| governance::unnamed_ids(&deploy.loaded));
+        for id in BTreeSet::from_iter(unnamed) {
+            pairs.extend(
+                last_unnamed_user
+                    .insert(id, step)
+                    .map(|earlier| (earlier, step)),
+            );
         }
     }
     pairs
@@ -142,34 +231,57 @@ fn exclusive_ids(deploy: &Deploy) -> BTreeSet<ResourceId> {
         .collect()
 }
 
-/// The written templates of a folder run one after the other. With the setting, the `.x` files of
-/// one template form a batch that runs side by side.
-fn in_folder_order(steps: &[Step], order: &[usize], head: &Model) -> Vec<(usize, usize)> {
+/// The written templates of one folder, as far as they have been gone through.
+#[derive(Default)]
+struct Folder {
+    /// The steps that took the latest turn side by side, and those of the turn before.
+    batch: Vec<usize>,
+    batch_before: Vec<usize>,
+    /// The steps of the latest turn that `.order` lists.
+    listed: Vec<usize>,
+    /// The steps that took no turn, and that no turn has waited for.
+    without_turn: Vec<usize>,
+}
+
+/// The written templates of a folder run one after the other, except those of policy and roles. With the
+/// setting, the `.x` files of one template form a batch that runs side by side.
+fn in_folder_order(
+    steps: &[Step],
+    turns: &[Turn],
+    order: &[usize],
+    head: &Model,
+) -> Vec<(usize, usize)> {
     let parallel = head
         .settings
         .parallel_deploy_multiple_template_parameter_files;
-    let mut folders = BTreeMap::<RepoPath, Vec<Vec<usize>>>::new();
-    for &step in order.iter().filter(|&&step| {
-        steps[step].deploy().is_some_and(|deploy| {
-            deploy.loaded.origin == Origin::Written && deploy.loaded.unit.template.is_some()
-        })
-    }) {
-        let batches = folders.entry(steps[step].file().folder()).or_default();
-        match batches.last_mut() {
-            Some(batch)
-                if parallel && steps[batch[0]].unit.template == steps[step].unit.template =>
-            {
-                batch.push(step)
-            }
-            _ => batches.push(vec![step]),
+    let mut folders = BTreeMap::<RepoPath, Folder>::new();
+    let mut pairs = Vec::new();
+    for &step in order.iter().filter(|&&step| turns[step] != Turn::None) {
+        let folder = folders.entry(steps[step].file().folder()).or_default();
+        let mut wait_for =
+            |earlier: &[usize]| pairs.extend(earlier.iter().map(|&first| (first, step)));
+        if turns[step] == Turn::AfterListed {
+            wait_for(&folder.listed);
+            folder.without_turn.push(step);
+            continue;
         }
+        let has_same_template =
+            |&other: &usize| steps[other].unit.template == steps[step].unit.template;
+        if !(parallel && folder.batch.first().is_some_and(has_same_template)) {
+            folder.batch_before = std::mem::take(&mut folder.batch);
+            if (steps[step].deploy()).is_some_and(|deploy| governance::hides_a_need(&deploy.loaded))
+            {
+                folder.batch_before.append(&mut folder.without_turn);
+            }
+            if turns[step] == Turn::Listed {
+                folder.listed.clear();
+            }
+        }
+        wait_for(&folder.batch_before);
+        folder.batch.push(step);
+        folder
+            .listed
+            .extend((turns[step] == Turn::Listed).then_some(step));
     }
-    let neighbours = folders.values().flat_map(|batches| batches.windows(2));
-    neighbours
-        .flat_map(|pair| {
-            pair[0]
-                .iter()
-                .flat_map(|&first| pair[1].iter().map(move |&then| (first, then)))
-        })
-        .collect()
+    pairs
 }

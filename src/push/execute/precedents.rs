@@ -47,13 +47,11 @@ fn own_new_groups(step: &Step) -> impl Iterator<Item = Created> {
 /// The steps that a step waits for, directly or not.
 fn earlier<'a>(step: &Step, steps: &'a [Step]) -> impl Iterator<Item = &'a Step> {
     let mut awaited = BTreeSet::from_iter(step.after.iter().copied());
-    // A step comes after those it waits for, so one pass backwards reaches all.
-    steps.iter().rev().filter(move |other| {
-        let is_awaited = awaited.contains(&other.id);
-        if is_awaited {
-            awaited.extend(&other.after);
-        }
-        is_awaited
+    // A step comes after those it waits for, so going backwards meets each once.
+    std::iter::from_fn(move || {
+        let other = &steps[awaited.pop_last()? - 1];
+        awaited.extend(&other.after);
+        Some(other)
     })
 }
 

@@ -75,6 +75,17 @@ pub fn made_in_azure(id: &ResourceId, earlier: &[Version], live: &Value) -> Vec<
     edits
 }
 
+/// The places where Azure differs from what is sent now.
+pub fn departures_from(sent: Sent, live: &Value) -> Vec<Property> {
+    let is_pulled = sent.deploy.loaded.origin == Origin::Pulled;
+    departures(
+        sent.id,
+        &sent.part_of(sent.body),
+        is_pulled,
+        &sent.part_of(live),
+    )
+}
+
 /// The values that Azure has and a body lacks.
 fn additions(declared: &Value, live: &Value) -> impl Iterator<Item = Property> + use<> {
     let differences = diff::in_meaning(declared, live, Reading::Direct).into_iter();

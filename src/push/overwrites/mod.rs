@@ -5,6 +5,7 @@
 mod edits;
 mod trees;
 
+pub use self::edits::departures_from;
 pub use self::trees::DeployedTrees;
 use super::sent::Sent;
 use super::snapshot::Snapshot;

@@ -80,7 +80,7 @@ fn look_into(run: &Run, value: &Val, key: &Val) -> Result<Option<Val>, Limit> {
         _ => None,
     };
     let is_unknown = value.is_unknown() || key.is_unknown();
-    let unknown = || is_unknown.then(|| run.unknown("member", [value, key]));
+    let unknown = || is_unknown.then(|| Val::unknown(run.tracer.member(value, key)));
     Ok(found
         .or_else(unknown)
         .map(|part| part.secret_if(key.secret)))

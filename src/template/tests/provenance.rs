@@ -149,17 +149,52 @@ fn a_secret_follows_its_value() {
 }
 
 #[test]
-fn a_secret_from_a_key_vault_follows_its_name() {
+fn a_secret_from_a_key_vault_follows_its_name_and_needs_a_version() {
     let vault = format!("{GROUP}/providers/Microsoft.KeyVault/vaults/kv");
-    let from = |name: &str| {
-        let reference = json!({ "keyVault": { "id": vault }, "secretName": name });
+    let in_version = |name: &str, version: Option<&str>| {
+        let reference =
+            json!({ "keyVault": { "id": vault }, "secretName": name, "secretVersion": version });
         let parameters = Map::from_iter([("s".to_owned(), json!({ "reference": reference }))]);
         let expansion = expand(&holding("parameters('s')"), &parameters, &context(GROUP));
         expansion.unwrap().resources.remove(0).provenance
     };
+    let from = |name| in_version(name, Some("1"));
+    assert!(!from("a").is_same_as(&in_version("a", Some("2"))));
+    assert!(!in_version("a", None).is_same_as(&in_version("a", None)));
     assert!(from("a").is_same_as(&from("a")) && !from("a").is_same_as(&from("b")));
     let secret: ResourceId = format!("{vault}/secrets/a").parse().unwrap();
     assert_eq!(from("a").sources(), [secret]);
+}
+
+#[test]
+fn the_id_of_an_identity_is_told_from_the_rest_of_its_resource() {
+    let full = "reference(resourceId('A.B/c', 'source'), '1', 'Full')";
+    let identity =
+        "reference(resourceId('Microsoft.ManagedIdentity/userAssignedIdentities', 'id'), '1')";
+    for (expression, expected) in [
+        (format!("{full}.identity.principalId"), (0, 1)),
+        (
+            format!("tryGet(tryGet({full}, 'identity'), 'principalId')"),
+            (0, 1),
+        ),
+        (format!("{identity}.clientId"), (0, 1)),
+        (
+            format!("concat({full}.identity.principalId, READ.id)"),
+            (1, 1),
+        ),
+        (format!("{full}.identity"), (1, 0)),
+        (format!("{full}['identity.principalId']"), (1, 0)),
+        (format!("first({full}).identity.principalId"), (1, 0)),
+        ("READ.identity.principalId".to_owned(), (1, 0)),
+        ("READ.principalId".to_owned(), (1, 0)),
+    ] {
+        let made = last_resource(&holding(&expression), &json!({})).provenance;
+        assert_eq!(
+            (made.sources().len(), made.principals().len()),
+            expected,
+            "{expression}"
+        );
+    }
 }
 
 #[test]
@@ -238,6 +273,7 @@ fn what_may_differ_each_time_is_never_the_same() {
         "variables(READ.name)",
         "reference(READ.otherId, '1').id",
         "reference(resourceId('Microsoft.Resources/deployments', 'other'), '1').outputs",
+        "reference(resourceId('Microsoft.Resources/deploymentScripts', 's'), '1').outputs",
         "listAccountSas(resourceId('A.B/c', 'x'), '1', createObject('expiry', utcNow()))",
     ] {
         let template = holding(expression);

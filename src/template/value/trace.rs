@@ -10,6 +10,7 @@ use std::sync::Arc;
 use sha2::{Digest as _, Sha256};
 
 use super::{Data, Val};
+use crate::catalog::USER_ASSIGNED_IDENTITY;
 use crate::id::ResourceId;
 use crate::template::limits::{MAX_SOURCES, MAX_TRACE_STEPS, STEP_BYTES};
 
@@ -20,7 +21,15 @@ pub type Digest = [u8; 32];
 /// A value without a digest equals no other: it differs from one deployment to the next, or we cannot
 /// tell how it is made. Whatever is made of such a value has no digest either.
 #[derive(Clone)]
-pub struct Trace(Option<Rc<(Option<Digest>, Sources)>>);
+pub struct Trace(Option<Rc<Making>>);
+
+#[derive(Clone)]
+struct Making {
+    digest: Option<Digest>,
+    sources: Sources,
+    /// If the value is simply a part of its one source's body: the path to it, such as `.identity`.
+    part: Option<String>,
+}
 
 /// Sorted.
 pub type Sources = Arc<[Source]>;
@@ -30,6 +39,8 @@ pub type Sources = Arc<[Source]>;
 pub enum Source {
     /// By `reference()` or a `list…` function.
     Resource(ResourceId),
+    /// By `reference()`, for nothing but the ids of the resource's own identity.
+    Principal(ResourceId),
     /// By a function such as `resourceGroup()`.
     Scope(ResourceId),
     /// By a parameter's reference to a key vault.
@@ -39,7 +50,9 @@ pub enum Source {
 impl Source {
     pub fn id(&self) -> &ResourceId {
         match self {
-            Self::Resource(id) | Self::Scope(id) | Self::VaultSecret(id) => id,
+            Self::Resource(id) | Self::Principal(id) | Self::Scope(id) | Self::VaultSecret(id) => {
+                id
+            }
         }
     }
 }
@@ -48,12 +61,37 @@ impl Trace {
     pub const NONE: Self = Self(None);
 
     pub fn digest(&self) -> Option<Digest> {
-        self.0.as_ref()?.0
+        self.0.as_ref()?.digest
     }
 
     pub fn sources(&self) -> Option<&Sources> {
-        let sources = &self.0.as_ref()?.1;
+        let sources = &self.0.as_ref()?.sources;
         (!sources.is_empty()).then_some(sources)
+    }
+
+    /// Says that the value is the part at this path of its source's body. The path is in lower case.
+    pub fn of_part(mut self, path: String) -> Self {
+        if let Some(making) = self.0.as_mut().map(Rc::make_mut) {
+            match &making.sources[..] {
+                [Source::Resource(id)] if is_id_of_identity(id, &path) => {
+                    making.sources = Arc::new([Source::Principal(id.clone())]);
+                }
+                _ => making.part = (path.matches('.').count() < 2).then_some(path),
+            }
+        }
+        self
+    }
+}
+
+/// Whether the path leads to an id that lasts as long as the resource has its identity.
+/// <https://learn.microsoft.com/en-us/entra/identity/managed-identities-azure-resources/overview>
+fn is_id_of_identity(resource: &ResourceId, path: &str) -> bool {
+    match path {
+        ".identity.principalid" | ".identity.tenantid" => true,
+        ".properties.principalid" | ".properties.clientid" | ".properties.tenantid" => {
+            resource.is_type(USER_ASSIGNED_IDENTITY)
+        }
+        _ => false,
     }
 }
 
@@ -69,6 +107,19 @@ impl Tracer {
         let mut draft = self.draft(operation);
         inputs.into_iter().for_each(|input| draft.value(input));
         draft.finish()
+    }
+
+    /// The trace of `value[key]`.
+    pub fn member(&self, value: &Val, key: &Val) -> Trace {
+        let trace = self.derive("member", [value, key]);
+        let outer = match &value.data {
+            Data::Unknown(Trace(Some(making))) => making.part.as_ref(),
+            _ => None,
+        };
+        match outer.zip(key.as_str().filter(|key| !key.contains('.'))) {
+            Some((outer, key)) => trace.of_part(format!("{outer}.{}", key.to_lowercase())),
+            None => trace,
+        }
     }
 
     /// The trace of what `operation` reads from `source`.
@@ -163,7 +214,11 @@ impl Draft<'_> {
             return Trace::NONE;
         }
         let digest = self.hasher.take().map(|hasher| hasher.finalize().into());
-        Trace(Some(Rc::new((digest, sources))))
+        Trace(Some(Rc::new(Making {
+            digest,
+            sources,
+            part: None,
+        })))
     }
 
     /// The kind and the length keep one input from running into the next.

@@ -3,6 +3,6 @@
 mod comparison;
 mod jams;
 mod lag;
-mod landing_zone;
+pub mod landing_zone;
 mod listings;
 mod result;

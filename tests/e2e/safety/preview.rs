@@ -79,7 +79,7 @@ fn a_scope_that_nothing_creates_is_an_error() {
 }
 
 #[test]
-fn a_module_that_what_if_skips_is_not_called_unchanged() {
+fn a_module_that_what_if_skips_is_not_called_unchanged_on_the_word_of_the_base() {
     let mut inner = table("inner");
     inner["parameters"] = json!({ "p": { "type": "string" } });
     let module = json!({ "type": "Microsoft.Resources/deployments", "apiVersion": "2022-09-01", "name": "module", "dependsOn": ["a"], "properties": {
@@ -90,6 +90,7 @@ fn a_module_that_what_if_skips_is_not_called_unchanged() {
     repo.write_json(spare("a.json"), &template([route_table("a"), module]))
         .deploy();
     touch(&repo, &spare("a.json"));
+    repo.remove_resource(&table_id("inner"));
     let run = repo.azsync(PREVIEW).succeeds();
     assert_eq!(run.change(&table_id("a")).0, "unchanged");
     assert_eq!(
