@@ -140,7 +140,7 @@ async fn perform(command: Command, context: &Context) -> Report {
 
 /// Runs a command, and masks the secrets in its report. Nothing else may run one.
 async fn dispatch(command: Command, context: &Context) -> Report {
-    let report = match command {
+    let mut report = match command {
         Command::Push(args) => push::run(args, context).await,
         Command::Pull(args) => pull::run(args, context).await,
         Command::Drift(args) => drift::run(args, context).await,
@@ -153,6 +153,7 @@ async fn dispatch(command: Command, context: &Context) -> Report {
         Command::Action => return action::run(context).await,
         Command::Completions(args) => completions::run(&args),
     };
+    report.links.locate(&context.variables);
     report.redacted()
 }
 

@@ -17,11 +17,13 @@ pub fn emit(report: &Report, context: &Context) -> io::Result<()> {
             (view.stdout, view.stderr, view.closing)
         }
         Format::Json => Default::default(),
-        Format::Markdown => (
-            report::markdown(report, usize::MAX),
-            String::new(),
-            String::new(),
-        ),
+        Format::Markdown => {
+            let document = match context.verbose {
+                true => report::verbose_markdown(report),
+                false => report::markdown(report, usize::MAX),
+            };
+            (document, String::new(), String::new())
+        }
     };
     let annotations = match runner {
         Some(Runner::GitHub) => runner::annotations(&report.diagnostics),

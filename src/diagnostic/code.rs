@@ -182,6 +182,8 @@ pub enum Code {
     NoPimLicence,
     /// The command does not run in a git repository.
     NoRepository,
+    /// A template or stack no longer declares a resource, which stays in Azure.
+    NoLongerDeclared,
     /// A file's folder is no scope.
     NoScope,
     /// The state folder holds no files.

@@ -9,6 +9,7 @@ mod spelling;
 mod takeover;
 #[cfg(test)]
 mod tests;
+pub mod values;
 mod walk;
 mod what_if;
 

@@ -60,16 +60,23 @@ pub fn skip_or_warn(
             true => inputs.head.known_owner_nearby(id),
             false => inputs.head.known_owner(id),
         };
+        let is_owner_deployed = (owner.iter()).any(|owner| reached.contains_key(&owner.unit));
         // If this push removes the resource from its owner, an unedited copy must not create it again.
         let former_owner = before.owner(id).filter(|_| !is_edit);
         if let Some(owner) = owner.as_ref().map(|owner| owner.file()).or(former_owner) {
-            if is_edited {
-                explanations.report([copy_edited(file, id, owner)]);
+            let warning = if is_edited {
+                Some(copy_edited(file, id, owner))
             } else {
                 explanations.skip_instead(file, Skip::Copy);
-                let is_unexpected = trigger.is_named || trigger.is_edit;
-                explanations.report(is_unexpected.then(|| copy_skipped(file, id, owner)));
-            }
+                (trigger.is_named || trigger.is_edit).then(|| copy_skipped(file, id, owner))
+            };
+            explanations.report(warning.map(|warning| match is_owner_deployed {
+                true => warning.with_hint(format!(
+                    "`{}` is deployed too, so leave this file to `azsync pull`",
+                    owner.name()
+                )),
+                false => warning,
+            }));
             return is_edited;
         }
         if is_edit {

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::skip::Skip;
+use super::{Left, Skip, Staying};
 use crate::diagnostic::Diagnostic;
+use crate::id::ResourceId;
 use crate::model::Unit;
 use crate::path::RepoPath;
 
@@ -14,6 +15,8 @@ pub struct Explanations {
     answered: BTreeSet<RepoPath>,
     skips: BTreeMap<RepoPath, Skip>,
     diagnostics: Vec<Diagnostic>,
+    /// The resources of removed files that stay in Azure.
+    pub left: Vec<Left>,
 }
 
 impl Explanations {
@@ -39,6 +42,15 @@ impl Explanations {
     pub fn skip_with_warning(&mut self, file: &RepoPath, skip: Skip, hint: impl std::fmt::Display) {
         self.skip(file, skip);
         self.report([skip.warning(file, hint)]);
+    }
+
+    /// Notes that a resource of a removed file stays in Azure or, without an id, that some may.
+    pub fn leave(&mut self, resource: Option<&ResourceId>, file: &RepoPath, skip: Skip) {
+        self.left.push(Left {
+            resource: resource.cloned(),
+            file: file.clone(),
+            because: Staying::Skipped(skip),
+        });
     }
 
     pub fn report(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {

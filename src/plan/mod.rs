@@ -16,6 +16,7 @@ mod eligibility;
 mod explanations;
 mod holdings;
 mod inline;
+mod left;
 mod live;
 mod misplaced;
 mod obstacles;
@@ -47,6 +48,7 @@ pub use earlier::Earlier;
 use explanations::Explanations;
 use holdings::Holdings;
 pub use holdings::{Answers, Collection, Held, Questions};
+pub use left::{Left, Staying, all_left};
 pub use live::{Live, add_contents, add_live_state};
 pub use obstacles::{Definitions, Edit, Obstacle};
 pub use presumptions::review_presumptions;
@@ -112,6 +114,8 @@ pub struct Plan {
     pub earlier: Earlier,
     /// The changed files that lead to no step.
     pub skipped: Vec<(RepoPath, Skip)>,
+    /// What removed files declared, and no step deletes.
+    pub left: Vec<Left>,
     pub diagnostics: Vec<Diagnostic>,
     /// The resources whose pulled files are skipped because a push deleted them.
     pub assumed_deleted: BTreeSet<ResourceId>,
@@ -216,6 +220,7 @@ pub fn plan(inputs: &Inputs) -> Plan {
     }
 
     unmatched_files::explain_all(base, head, &selected.changed, explanations);
+    let left = std::mem::take(&mut explanations.left);
     let (skipped, diagnostics) =
         std::mem::take(explanations).finish(&selected.changed, &selected.orphans);
     let questions = holdings.questions();
@@ -231,6 +236,7 @@ pub fn plan(inputs: &Inputs) -> Plan {
         secret_places,
         steps,
         skipped,
+        left,
         diagnostics,
         assumed_deleted,
         secrets,

@@ -1,75 +1,11 @@
-//! Short names for scopes, resources and steps. None of them is escaped yet.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! Short names for resources, files and steps. None of them is escaped yet.
 
 use serde_json::Value;
 
 use super::{Action, Expanded, FileChange, Step};
-use crate::id::{Name, ResourceId, Scope};
+use crate::id::ResourceId;
 use crate::model::layout::has_pulled_name;
 use crate::path::RepoPath;
-
-/// Names scopes as people know them: a subscription by the name on its folder.
-#[derive(Default)]
-pub struct ScopeLabels(BTreeMap<Name, String>);
-
-impl ScopeLabels {
-    /// A name is used only where it and the id imply each other in these paths.
-    pub fn new<'a>(paths: impl Iterator<Item = &'a RepoPath>) -> Self {
-        let folders: BTreeSet<(&str, &str)> = paths
-            .flat_map(|path| path.as_str().split('/'))
-            .filter_map(|folder| folder.strip_suffix(')')?.rsplit_once(" ("))
-            .filter(|(_, id)| uuid::Uuid::try_parse(id).is_ok())
-            .collect();
-        let unique = |(name, id): &&(&str, &str)| {
-            folders
-                .iter()
-                .filter(|other| other.0 == *name || other.1 == *id)
-                .count()
-                == 1
-        };
-        let names = folders.iter().filter(unique);
-        Self(
-            names
-                .map(|&(name, id)| (id.into(), name.to_owned()))
-                .collect(),
-        )
-    }
-
-    pub fn of_steps(steps: &[Step]) -> Self {
-        Self::new(steps.iter().filter_map(file))
-    }
-
-    /// `payments/network`.
-    pub fn short(&self, scope: &Scope) -> String {
-        match scope {
-            Scope::Tenant => "tenant".to_owned(),
-            Scope::ManagementGroup(name) | Scope::Subscription(name) => self.name(name).to_owned(),
-            Scope::ResourceGroup { subscription, name } => {
-                format!("{}/{name}", self.name(subscription))
-            }
-        }
-    }
-
-    /// `subscription payments, resource group network`.
-    pub fn long(&self, scope: &Scope) -> String {
-        match scope {
-            Scope::Tenant => "tenant".to_owned(),
-            Scope::ManagementGroup(name) => format!("management group {}", self.name(name)),
-            Scope::Subscription(id) => format!("subscription {}", self.name(id)),
-            Scope::ResourceGroup { subscription, name } => {
-                format!(
-                    "subscription {}, resource group {name}",
-                    self.name(subscription)
-                )
-            }
-        }
-    }
-
-    fn name<'a>(&'a self, id: &'a Name) -> &'a str {
-        self.0.get(id).map_or(id.as_str(), String::as_str)
-    }
-}
 
 /// The id without its scope and namespaces: `virtualNetworks/hub/subnets/app`.
 pub fn resource(id: &ResourceId) -> String {
@@ -117,11 +53,9 @@ pub fn file(step: &Step) -> Option<&RepoPath> {
     }
 }
 
-/// The name of a step's file, unless it is a pulled one, whose name only repeats the resource.
-pub fn written_file(step: &Step) -> Option<&str> {
-    file(step)
-        .filter(|file| !has_pulled_name(file))
-        .map(RepoPath::name)
+/// The name of a file, unless it is a pulled one, whose name only repeats the resource.
+pub fn written_name(file: &RepoPath) -> Option<&str> {
+    (!has_pulled_name(file)).then(|| file.name())
 }
 
 /// Why the step is in the plan, without a pulled file's long name.
@@ -194,16 +128,5 @@ mod tests {
             let id = format!("/subscriptions/s/resourceGroups/g{below}");
             assert_eq!(resource(&id.parse().unwrap()), label);
         }
-    }
-
-    #[test]
-    fn subscriptions_that_share_a_name_are_shown_by_id() {
-        let id = |digit| format!("00000000-0000-0000-0000-00000000000{digit}");
-        let paths = [("dev", 1), ("dev", 2), ("prod", 3)].map(|(name, digit)| {
-            RepoPath::new(&format!("root/{name} ({})/a.json", id(digit))).unwrap()
-        });
-        let labels = ScopeLabels::new(paths.iter());
-        assert_eq!(labels.short(&Scope::Subscription(id(1).into())), id(1));
-        assert_eq!(labels.short(&Scope::Subscription(id(3).into())), "prod");
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{CommandName, Effects};
+use super::{CommandName, Effects, Links, Names};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::diff::Property;
 use crate::id::{ResourceId, Scope};
@@ -41,6 +41,10 @@ pub struct Report {
     /// Where templates put secrets. [`Report::redacted`] masks whatever stands there.
     #[serde(skip)]
     pub secret_places: Places,
+    #[serde(skip)]
+    pub names: Names,
+    #[serde(skip)]
+    pub links: Links,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -155,6 +159,11 @@ pub struct Step {
 }
 
 impl Step {
+    /// The file that tells it from other steps.
+    pub fn file(&self) -> Option<&RepoPath> {
+        super::labels::file(self)
+    }
+
     /// Whether it is a deletion that has left all of its resources in Azure.
     pub fn has_left_all(&self) -> bool {
         let is_left = |change: &Change| change.change == ChangeKind::Unchanged;
@@ -190,10 +199,16 @@ pub struct Change {
     /// Its id or, where that is unknown, its type.
     pub resource: String,
     pub change: ChangeKind,
+    /// What differs. A creation lists its values with `before` null, and a deletion with `after` null.
     pub properties: Vec<Property>,
     /// What a reviewer should know besides: `no longer declared; left in Azure`.
-    /// Views show a change that has a note even if it is `unchanged`.
     pub note: Option<String>,
+    /// The file that declares it or, for a deletion, that did.
+    #[serde(skip)]
+    pub file: Option<RepoPath>,
+    /// It was made, although its step failed.
+    #[serde(skip)]
+    pub is_done: bool,
 }
 
 #[cfg(test)]
@@ -204,6 +219,8 @@ impl Change {
             change,
             properties: Vec::new(),
             note: None,
+            file: None,
+            is_done: false,
         }
     }
 

@@ -1,10 +1,11 @@
 //! Puts a plan into words. This is the only place where its typed changes become text.
 
-use super::{Action, Change, ChangeKind, Outcome, Skipped, Step};
+use super::{Action, Change, ChangeKind, Left, Outcome, Skipped, Step};
+use crate::diagnostic::Code;
 use crate::path::RepoPath;
 use crate::plan::{
-    self, Cause, Edit, Finding, ListFate, Obstacle, Prediction, Reason, Skip, StackFate, Target,
-    Work,
+    self, Cause, Edit, Finding, ListFate, Obstacle, Prediction, Reason, Skip, StackFate, Staying,
+    Target, Work,
 };
 
 impl From<&plan::Step> for Step {
@@ -51,7 +52,42 @@ impl From<&plan::Change> for Change {
             },
             properties: change.properties.clone(),
             note: change.cause.as_ref().map(note),
+            file: None,
+            is_done: change.cause == Some(Cause::Result(Finding::BeforeFailure)),
         }
+    }
+}
+
+impl From<&plan::Left> for Left {
+    fn from(left: &plan::Left) -> Self {
+        let (reason, message) = match left.because {
+            Staying::NoLongerDeclared => (
+                Code::NoLongerDeclared,
+                "its template no longer declares it, and is no stack",
+            ),
+            Staying::Detached => (Code::NoLongerDeclared, "its stack detaches it"),
+            Staying::Skipped(skip) => (skip.code(), why_left(skip)),
+        };
+        Self {
+            resource: left.resource.clone(),
+            path: left.file.clone(),
+            reason,
+            message,
+        }
+    }
+}
+
+/// The reason for a skip, as said of a resource and not of its file.
+fn why_left(skip: Skip) -> &'static str {
+    match skip {
+        Skip::DeletionOff => "`CustomTemplateResourceDeletion` is off",
+        Skip::DeletionUnsupported => "resources of its kind are not deleted with their file",
+        Skip::UncertainDeletion => "nothing is deleted on a guess",
+        Skip::ScopeLeft => "its subscription or management group left the repository",
+        Skip::CopyRemoved => "only a pulled copy of it was removed",
+        Skip::RevertedPull => "the revert of a pull removed its file",
+        Skip::SystemAssignment => "Microsoft manages it",
+        other => other.message(),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Body, CommandName, FileChange, FileChangeKind, Report};
+use super::{Access, Body, CommandName, FileChange, FileChangeKind, Report};
 use crate::id::ResourceId;
 use crate::model::{Model, WrittenSecrets};
 use crate::path::RepoPath;
@@ -33,8 +33,15 @@ impl Report {
         for diagnostic in &mut self.diagnostics {
             redactor.diagnostic(diagnostic);
         }
+        self.names.all_mut().for_each(|name| redactor.text(name));
         match &mut self.body {
-            Body::Push { steps, .. } => {
+            Body::Push { steps, effects, .. } => {
+                (effects.access.iter_mut()).for_each(|access| mask_access(&redactor, access));
+                for moved in &mut effects.moves {
+                    let policies = moved.policy_gained.iter_mut().chain(&mut moved.policy_lost);
+                    let names = policies.filter_map(|policy| policy.display_name.as_mut());
+                    names.for_each(|name| redactor.text(name));
+                }
                 for change in steps.iter_mut().flat_map(|step| &mut step.changes) {
                     redactor.properties(&change.resource, &mut change.properties);
                     redactor.text(&mut change.resource);
@@ -76,6 +83,16 @@ impl Report {
             Body::Doctor { .. } | Body::Expand { .. } | Body::None => Vec::new(),
         }
     }
+}
+
+fn mask_access(redactor: &Redactor, access: &mut Access) {
+    let optional = [
+        &mut access.principal,
+        &mut access.condition,
+        &mut access.because,
+    ];
+    let texts = optional.into_iter().flatten().chain([&mut access.role]);
+    texts.for_each(|text| redactor.text(text));
 }
 
 /// Masks the id of what only Azure has, and the path that its file would get.

@@ -1,17 +1,30 @@
 //! A plan as the lines that a reviewer reads, the same in the terminal and in Markdown.
 
-use super::{Action, Change, ChangeKind, Outcome, Step, labels};
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Action, Change, ChangeKind, Effects, Outcome, Report, Skipped, Step, labels, phrase};
+use crate::catalog;
 use crate::diff::Property;
 use crate::id::{ResourceId, Scope};
+use crate::path::RepoPath;
 
-/// One resource that a step touches or, where none would be shown, the step itself.
+/// A plan with more rows than this leads with counts, and folds its details.
+pub const LARGE: usize = 20;
+
+/// One resource that a step touches or, for a step that lists none, the step itself.
 pub struct Row<'a> {
-    pub step: &'a Step,
     pub kind: Kind,
+    /// The step's, unless the change was made before the step failed.
+    pub outcome: Outcome,
     /// Where the resource is, which for a nested deployment is not where the step is sent.
     pub scope: Scope,
+    pub resource_type: Option<String>,
     pub subject: String,
-    pub note: Option<&'a str>,
+    /// Its display name.
+    pub title: Option<&'a str>,
+    pub note: Option<String>,
+    /// None if no file declares it.
+    pub file: Option<&'a RepoPath>,
     pub properties: &'a [Property],
 }
 
@@ -19,104 +32,150 @@ pub struct Row<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Delete,
-    Unknown,
-    Create,
+    Move,
     Modify,
+    Create,
     Register,
-    /// A step that runs although nothing is expected to change.
+    Unknown,
+    /// It is sent, although nothing is expected to change, by a step that failed or was blocked.
     Redeploy,
     Unchanged,
 }
 
-/// Every step has a row. Unchanged resources have one only with a note, or if `all` are wanted.
-pub fn rows(steps: &[Step], all: bool) -> Vec<Row<'_>> {
-    let mut rows = Vec::new();
+/// A row for each resource of each step, except those that are left in Azure.
+pub fn rows<'a>(report: &'a Report, steps: &'a [Step], effects: &Effects) -> Vec<Row<'a>> {
+    let left = effects
+        .left
+        .iter()
+        .filter_map(|left| left.resource.as_ref());
+    let left = BTreeSet::from_iter(left);
+    let moves = BTreeMap::from_iter(effects.moves.iter().map(|moved| (&moved.resource, moved)));
+    let mut all = Vec::new();
     for step in steps {
-        let shown = |change: &&Change| {
-            all || change.change != ChangeKind::Unchanged || change.note.is_some()
-        };
-        let first = rows.len();
-        rows.extend(
-            step.changes
-                .iter()
-                .filter(shown)
-                .map(|change| Row::of_change(step, change)),
-        );
-        if rows.len() == first {
+        let mut rows = Vec::new();
+        for change in &step.changes {
+            let id = change.resource.parse::<ResourceId>().ok();
+            let mut row = Row::of_change(report, step, change, id.as_ref());
+            if let Some(moved) = id.as_ref().and_then(|id| moves.get(id)) {
+                let (kind, name) = report.names.scope(&moved.scope);
+                row.kind = Kind::Move;
+                row.scope = moved.to.first().cloned().unwrap_or(row.scope);
+                row.subject = format!("{kind} {name}");
+                row.note = Some(phrase::text(&phrase::route(moved, &report.names)));
+            }
+            if row.kind != Kind::Unchanged || id.is_none_or(|id| !left.contains(&id)) {
+                rows.push(row);
+            }
+        }
+        if step.changes.is_empty() || has_setback(step.outcome) && !show_setback(&mut rows) {
             rows.push(Row::of_step(step));
         }
+        all.extend(rows);
     }
-    rows
+    all
+}
+
+impl Effects {
+    /// The skipped files, less those whose resources are listed as left in Azure.
+    pub(super) fn unexplained<'s>(&self, skipped: &'s [Skipped]) -> Vec<&'s Skipped> {
+        let listed = BTreeSet::from_iter(self.left.iter().map(|left| &left.path));
+        Vec::from_iter(skipped.iter().filter(|file| !listed.contains(&file.path)))
+    }
+}
+
+/// Has at least one row of a failed or blocked step say so. False if it has no such row.
+fn show_setback(rows: &mut [Row]) -> bool {
+    let undone = |row: &Row| has_setback(row.outcome);
+    if !(rows.iter()).any(|row| undone(row) && row.kind != Kind::Unchanged) {
+        for row in rows.iter_mut().filter(|row| undone(row)) {
+            row.kind = Kind::Redeploy;
+        }
+    }
+    rows.iter().any(undone)
+}
+
+fn has_setback(outcome: Outcome) -> bool {
+    matches!(outcome, Outcome::Failed | Outcome::Blocked)
+}
+
+/// Whether the plan has too many changes to take in one by one.
+pub fn is_large(rows: &[Row]) -> bool {
+    rows.iter()
+        .filter(|row| row.kind != Kind::Unchanged)
+        .count()
+        > LARGE
 }
 
 impl<'a> Row<'a> {
-    fn of_change(step: &'a Step, change: &'a Change) -> Self {
-        let id = change.resource.parse::<ResourceId>().ok();
+    fn of_change(
+        report: &'a Report,
+        step: &'a Step,
+        change: &'a Change,
+        id: Option<&ResourceId>,
+    ) -> Self {
+        let kind = match change.change {
+            ChangeKind::Create => Kind::Create,
+            ChangeKind::Modify => Kind::Modify,
+            ChangeKind::Delete => Kind::Delete,
+            ChangeKind::Unchanged => Kind::Unchanged,
+            ChangeKind::Unknown if step.action == Action::Register => Kind::Register,
+            ChangeKind::Unknown => Kind::Unknown,
+        };
+        let mut note = change.note.clone();
+        if kind == Kind::Delete {
+            let why = note.unwrap_or_else(|| labels::reason(step));
+            let is_group = id.is_some_and(|id| id.is_type(catalog::RESOURCE_GROUP));
+            note = Some(match report.offline && is_group {
+                true => why + "; all that it holds goes too, which an offline plan cannot list",
+                false => why,
+            });
+        }
         Self {
-            step,
-            kind: match change.change {
-                ChangeKind::Create => Kind::Create,
-                ChangeKind::Modify => Kind::Modify,
-                ChangeKind::Delete => Kind::Delete,
-                ChangeKind::Unchanged => Kind::Unchanged,
-                ChangeKind::Unknown => Kind::Unknown,
+            kind,
+            outcome: match change.is_done {
+                true => Outcome::Succeeded,
+                false => step.outcome,
             },
-            scope: id
-                .as_ref()
-                .map_or_else(|| step.scope.clone(), ResourceId::scope),
-            subject: id
-                .as_ref()
-                .map_or_else(|| change.resource.clone(), labels::resource),
-            note: change.note.as_deref(),
+            scope: id.map_or_else(|| step.scope.clone(), ResourceId::scope),
+            resource_type: id.map(ResourceId::resource_type),
+            subject: id.map_or_else(|| change.resource.clone(), labels::resource),
+            title: id.and_then(|id| report.names.of(id)),
+            note,
+            file: change.file.as_ref(),
             properties: &change.properties,
         }
     }
 
     fn of_step(step: &'a Step) -> Self {
-        let predicted = !step.changes.is_empty();
-        let (kind, note) = match step.action {
-            Action::Delete => (Kind::Delete, None),
-            Action::Register => (Kind::Register, None),
-            Action::Deploy if predicted => {
-                let note = match step.outcome {
-                    Outcome::Planned => Some("no change expected"),
-                    Outcome::Succeeded => Some("no change"),
-                    Outcome::Failed | Outcome::Blocked => None,
-                };
-                (Kind::Redeploy, note)
-            }
-            Action::Deploy => (Kind::Unknown, None),
-        };
-        let subject = match &step.resources[..] {
-            [id] => labels::resource(id),
-            _ => labels::step(step),
-        };
         Self {
-            step,
-            kind,
+            kind: match step.action {
+                Action::Delete => Kind::Delete,
+                Action::Register => Kind::Register,
+                Action::Deploy => Kind::Unknown,
+            },
+            outcome: step.outcome,
             scope: step.scope.clone(),
-            subject,
-            note,
+            resource_type: None,
+            subject: labels::step(step),
+            title: None,
+            note: (step.action == Action::Delete).then(|| labels::reason(step)),
+            file: labels::file(step),
             properties: &[],
         }
     }
 
-    /// Why, for a deletion; otherwise only what is worth knowing besides.
-    pub fn remark(&self) -> Option<String> {
-        let reason = (self.kind == Kind::Delete).then(|| labels::reason(self.step));
-        self.note
-            .map(str::to_owned)
-            .or(reason)
-            .filter(|remark| !remark.is_empty())
-    }
-
     /// What kept the change from being made.
     pub fn setback(&self) -> Option<&'static str> {
-        match self.step.outcome {
+        match self.outcome {
             Outcome::Failed => Some("FAILED"),
             Outcome::Blocked => Some("blocked"),
             Outcome::Planned | Outcome::Succeeded => None,
         }
+    }
+
+    /// Whether its properties are all the values of a creation or a deletion, and no difference.
+    pub fn has_values(&self) -> bool {
+        matches!(self.kind, Kind::Create | Kind::Delete)
     }
 }
 
@@ -124,10 +183,11 @@ impl Kind {
     pub fn word(self) -> &'static str {
         match self {
             Self::Delete => "delete",
-            Self::Unknown => "unknown",
-            Self::Create => "create",
+            Self::Move => "move",
             Self::Modify => "modify",
+            Self::Create => "create",
             Self::Register => "register",
+            Self::Unknown => "unknown",
             Self::Redeploy => "redeploy",
             Self::Unchanged => "unchanged",
         }

@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::*;
-use crate::diagnostic::{Code, Diagnostic, Snippet};
+use crate::diagnostic::{Code, Diagnostic, Severity, Snippet};
 use crate::diff::Property;
-use crate::id::ResourceId;
+use crate::id::{ResourceId, Scope};
 use crate::path::RepoPath;
 
 /// Each holds `EVIL`, so that a test can tell where it ended up.
@@ -67,6 +67,7 @@ fn step(id: StepId, file: &str, resource: &str, change: ChangeKind, after: &[Ste
         reason: format!("{file} {}", if deletes { "was removed" } else { "changed" }),
         changes: vec![Change {
             properties,
+            file: Some(path(file)),
             ..Change::new(&resource, change)
         }],
         resources: vec![resource],
@@ -109,15 +110,16 @@ fn steps() -> Vec<Step> {
             &[1, 2, 3],
         ),
     ];
-    steps[1].changes.push(Change::new(
-        in_corp("policyAssignments/same"),
-        ChangeKind::Unchanged,
-    ));
+    steps[1].changes.push(Change {
+        file: Some(path("regions.json")),
+        ..Change::new(in_corp("policyAssignments/same"), ChangeKind::Unchanged)
+    });
     steps
 }
 
 pub fn plan_of(steps: Vec<Step>) -> Report {
     Report {
+        names: Names::of_folders(steps.iter().filter_map(Step::file)),
         dry_run: true,
         base: Some("4f1c2ab0".into()),
         base_reason: Some("the last deployed commit".into()),
@@ -226,11 +228,12 @@ pub fn files(command: CommandName) -> Report {
 pub fn plan_naming(name: &str) -> Report {
     let mut steps = steps();
     for step in &mut steps {
-        step.scope = crate::id::Scope::ManagementGroup(name.into());
+        step.scope = Scope::ManagementGroup(name.into());
         step.template = Some(path(name));
         step.reason = name.to_owned();
         step.changes = vec![Change {
             properties: vec![property_naming(name)],
+            file: Some(path(name)),
             ..Change::new(name, step.changes[0].change).with_note(name)
         }];
     }
@@ -248,14 +251,63 @@ pub fn plan_naming(name: &str) -> Report {
         text: name.to_owned(),
         marked: 0..name.len(),
     });
+    let mut names = Names::default();
+    names.add(&grant(), name.to_owned());
+    let warning = error.clone().with_severity(Severity::Warning);
     Report {
         body: Body::Push {
             steps,
             skipped,
-            effects: Effects::default(),
+            effects: effects_naming(name),
         },
-        diagnostics: vec![error],
+        names,
+        diagnostics: vec![error, warning.clone(), warning],
         ..plan()
+    }
+}
+
+fn grant() -> ResourceId {
+    in_corp("roleAssignments/0f0f").parse().unwrap()
+}
+
+/// A privileged grant, a move and a grant that is left in Azure, with `name` wherever it can be.
+fn effects_naming(name: &str) -> Effects {
+    let group = |name: &str| Scope::ManagementGroup(name.into());
+    let access = Access {
+        change: Some(AccessChange::Grant),
+        role: name.to_owned(),
+        principal: Some(name.to_owned()),
+        principal_type: Some(name.to_owned()),
+        identity_of: None,
+        scope: name.to_owned(),
+        privileged: Some(true),
+        eligible: false,
+        condition: Some(name.to_owned()),
+        path: Some(path(name)),
+        because: Some(name.to_owned()),
+    };
+    let moved = Move {
+        scope: group(name),
+        resource: grant(),
+        from: vec![group(&format!("{name}2")), group("root")],
+        to: vec![group("root")],
+        policy_gained: Vec::new(),
+        policy_lost: vec![Inherited {
+            assignment: in_corp("policyAssignments/tls").parse().unwrap(),
+            display_name: Some(name.to_owned()),
+            enforced: true,
+        }],
+    };
+    let left = Left {
+        resource: Some(grant()),
+        path: path(&format!("left/{name}")),
+        reason: Code::DeletionOff,
+        message: "deletion is off",
+    };
+    Effects {
+        access: vec![access],
+        moves: vec![moved],
+        left: vec![left],
     }
 }
 

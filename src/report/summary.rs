@@ -1,10 +1,10 @@
 //! The counts and the verdict that open or close a report. Holds no untrusted text.
 
-use super::rows::{Kind, rows};
+use super::rows::{Kind, Row, rows};
 use super::text::count;
 use super::{
-    Action, Body, ChangeKind, CheckStatus, CommandName, FileChange, FileChangeKind, Outcome,
-    Report, Step,
+    Body, CheckStatus, CommandName, Effects, FileChange, FileChangeKind, Left, Outcome, Report,
+    Step,
 };
 
 /// One sentence without its full stop: `Plan: 1 to create, 1 to delete`.
@@ -13,8 +13,7 @@ use super::{
 pub fn summary(report: &Report, stress: impl Fn(&str) -> String) -> String {
     let subject = subject(report);
     let mut parts = match &report.body {
-        Body::Push { steps, .. } if report.dry_run => plan(steps, stress),
-        Body::Push { steps, .. } => outcomes(steps, stress),
+        Body::Push { steps, effects, .. } => push_counts(report, steps, effects, stress),
         Body::Files { files } => file_counts(report, files, stress),
         Body::Expand { resources, .. } => vec![count(resources.len(), "resource")],
         Body::Doctor { checks } => {
@@ -54,17 +53,17 @@ pub fn summary(report: &Report, stress: impl Fn(&str) -> String) -> String {
 }
 
 /// What a view of the plan counts instead of listing: `12 unchanged`.
-pub fn unlisted(steps: &[Step]) -> Vec<String> {
-    let changes = steps.iter().flat_map(|step| &step.changes);
-    let unchanged =
-        changes.filter(|change| change.change == ChangeKind::Unchanged && change.note.is_none());
+pub fn unlisted(steps: &[Step], rows: &[Row]) -> Vec<String> {
+    let unchanged = rows
+        .iter()
+        .filter(|row| row.kind == Kind::Unchanged)
+        .count();
     let folded: usize = steps.iter().map(|step| step.folded).sum();
     let noise =
         (folded > 0).then(|| format!("{} hidden as what-if noise", count(folded, "difference")));
-    part(unchanged.count(), "unchanged")
-        .into_iter()
-        .chain(noise)
-        .collect()
+    // If nothing changes, the summary has that count.
+    let unchanged = part(unchanged, "unchanged").filter(|_| unchanged < rows.len());
+    unchanged.into_iter().chain(noise).collect()
 }
 
 /// What became, or would become, of a file. For `drift`, how Azure differs from it.
@@ -95,48 +94,68 @@ fn subject(report: &Report) -> String {
         .collect()
 }
 
-fn plan(steps: &[Step], stress: impl Fn(&str) -> String) -> Vec<String> {
-    let rows = rows(steps, false);
-    let of = |kind, words| part(rows.iter().filter(|row| row.kind == kind).count(), words);
-    let parts: Vec<_> = [
-        of(Kind::Create, "to create"),
-        of(Kind::Modify, "to modify"),
-        of(Kind::Delete, "to delete").map(|text| stress(&text)),
-        of(Kind::Register, "to register"),
-        of(Kind::Redeploy, "to redeploy"),
-        of(Kind::Unknown, "unknown"),
-    ]
-    .into_iter()
-    .flatten()
-    .collect();
-    if parts.is_empty() && !steps.is_empty() {
-        return vec![count(steps.len(), "step"), "no change expected".to_owned()];
+fn push_counts(
+    report: &Report,
+    steps: &[Step],
+    effects: &Effects,
+    stress: impl Fn(&str) -> String,
+) -> Vec<String> {
+    let rows = rows(report, steps, effects);
+    let mut parts = counts(report, &Vec::from_iter(&rows), stress);
+    if parts.is_empty() && !rows.is_empty() {
+        let (done, verdict) = match report.dry_run {
+            true => ("to redeploy", "no change expected"),
+            false => ("redeployed", "no change"),
+        };
+        parts.extend(part(rows.len(), done));
+        parts.extend((!report.failed() && effects.left.is_empty()).then(|| verdict.to_owned()));
     }
+    parts.extend(left_count(&effects.left).map(|number| format!("{number} left in Azure")));
     parts
 }
 
-fn outcomes(steps: &[Step], stress: impl Fn(&str) -> String) -> Vec<String> {
-    let having = |outcome| steps.iter().filter(move |step| step.outcome == outcome);
-    let done = |action| {
-        having(Outcome::Succeeded)
-            .filter(|step| step.action == action && !step.has_left_all())
-            .count()
-    };
-    [
-        part(done(Action::Deploy), "deployed"),
-        part(done(Action::Register), "registered"),
-        part(done(Action::Delete), "deleted").map(|text| stress(&text)),
-        part(
-            steps.iter().filter(|step| step.has_left_all()).count(),
-            "left in Azure",
-        ),
-        part(having(Outcome::Failed).count(), "failed"),
-        part(having(Outcome::Blocked).count(), "blocked"),
-        part(having(Outcome::Planned).count(), "not started"),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+/// How many resources change in each way: `2 to create`, or after a push `2 created`, `1 failed`.
+pub fn counts(report: &Report, rows: &[&Row], stress: impl Fn(&str) -> String) -> Vec<String> {
+    const WORDS: [(Kind, &str, &str); 6] = [
+        (Kind::Create, "to create", "created"),
+        (Kind::Modify, "to modify", "modified"),
+        (Kind::Move, "to move", "moved"),
+        (Kind::Delete, "to delete", "deleted"),
+        (Kind::Register, "to register", "registered"),
+        (Kind::Unknown, "unknown", "unknown"),
+    ];
+    const SETBACKS: [(Outcome, &str); 3] = [
+        (Outcome::Failed, "failed"),
+        (Outcome::Blocked, "blocked"),
+        (Outcome::Planned, "not started"),
+    ];
+    let (made, missed): (Vec<&Row>, Vec<&Row>) = (rows.iter())
+        .filter(|row| row.kind != Kind::Unchanged)
+        .partition(|row| report.dry_run || row.outcome == Outcome::Succeeded);
+    let changes = WORDS.iter().filter_map(|&(kind, planned, done)| {
+        let number = made.iter().filter(|row| row.kind == kind).count();
+        let text = part(number, if report.dry_run { planned } else { done })?;
+        Some(match kind {
+            Kind::Delete => stress(&text),
+            _ => text,
+        })
+    });
+    let setbacks = SETBACKS.iter().filter_map(|&(outcome, word)| {
+        let having = missed.iter().filter(|row| row.outcome == outcome);
+        part(having.count(), word)
+    });
+    changes.chain(setbacks).collect()
+}
+
+/// `3`, or `3 or more` if a file had resources that cannot be named.
+fn left_count(left: &[Left]) -> Option<String> {
+    let named = left.iter().filter(|left| left.resource.is_some()).count();
+    match (named, left.len() - named) {
+        (0, 0) => None,
+        (0, _) => Some("some".to_owned()),
+        (_, 0) => Some(named.to_string()),
+        (_, _) => Some(format!("{named} or more")),
+    }
 }
 
 fn file_counts(

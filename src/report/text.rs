@@ -1,5 +1,7 @@
 //! Small pieces of text that all views share.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use crate::diff::Property;
@@ -42,6 +44,15 @@ pub fn count(number: usize, noun: &str) -> String {
         (_, Some(stem)) => format!("{number} {stem}ies"),
         (_, None) => format!("{number} {noun}s"),
     }
+}
+
+/// How often each item occurs.
+pub fn tally<T: Ord>(items: impl IntoIterator<Item = T>) -> BTreeMap<T, usize> {
+    let mut counts = BTreeMap::new();
+    for item in items {
+        *counts.entry(item).or_default() += 1;
+    }
+    counts
 }
 
 pub fn duration(seconds: u64) -> String {

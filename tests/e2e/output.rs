@@ -18,7 +18,7 @@ fn a_log_gets_a_line_for_each_step_and_no_colour() {
             .any(|line| line.starts_with("[1/1] deployed") && line.contains("rt.json")),
         "{run}"
     );
-    assert!(run.stdout.ends_with("Push: 1 deployed.\n"), "{run}");
+    assert!(run.stdout.ends_with("Push: 1 created.\n"), "{run}");
     assert!(!run.to_string().contains('\u{1b}'));
 }
 

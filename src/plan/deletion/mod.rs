@@ -56,7 +56,10 @@ pub fn steps(
                 }
                 Decision::Keep => {}
                 Decision::WasCopy => copies.push(removal),
-                Decision::Microsofts => removal.skip(Skip::SystemAssignment, explanations),
+                Decision::Microsofts => {
+                    removal.skip(Skip::SystemAssignment, explanations);
+                    explanations.leave(Some(&resource.id), removal.file(), Skip::SystemAssignment);
+                }
                 Decision::OnlyWithParent => attached.push((removal, resource)),
                 Decision::Leave(skip, why) => {
                     let warning = left(removal, resource, skip, &why, explanations);
@@ -122,6 +125,7 @@ fn left(
     explanations: &mut Explanations,
 ) -> Diagnostic {
     removal.skip(skip, explanations);
+    explanations.leave(Some(&resource.id), removal.file(), skip);
     let message = format!("`{}` is left in Azure: {why}", resource.id);
     Diagnostic::warning(skip.code(), message).in_file(removal.file())
 }
@@ -304,6 +308,11 @@ fn explain_refusal(
         .collect();
     if removal.resources.is_empty() || !left.is_empty() {
         removal.skip(refusal, explanations);
+        let stack = removal.stack.iter().map(|stack| &stack.id);
+        let named = stack.chain(left.iter().copied()).map(Some);
+        for id in named.chain(removal.has_unnamed.then_some(None)) {
+            explanations.leave(id, removal.file(), refusal);
+        }
         let hint = match refusal {
             Skip::CopyRemoved | Skip::RevertedPull => {
                 "if it should go, pull again, and then remove its pulled file"

@@ -27,6 +27,8 @@ pub struct Removal {
     pub is_written: bool,
     pub reads_deployment_name: bool,
     pub resources: Vec<RemovedResource>,
+    /// Whether it may have declared more than those.
+    pub has_unnamed: bool,
     /// The stack that manages the resources.
     pub stack: Option<RemovedStack>,
     /// Why none of it is deleted.
@@ -123,30 +125,25 @@ impl Reader<'_> {
             .into_iter()
             .partition(|unit| departed(&unit.folder).is_none());
         let mut left = BTreeSet::new();
+        self.earlier
+            .prepare(staying.iter().chain(&leaving).copied());
         for unit in leaving {
             explanations.skip_unit(unit, Skip::ScopeLeft);
+            self.leave_with_scope(unit, explanations);
             left.extend(departed(&unit.folder));
         }
-        self.earlier.prepare(
-            staying
-                .iter()
-                .copied()
-                .filter(|unit| self.is_worth_reading(unit)),
-        );
         let mut all: Vec<_> = staying
             .into_iter()
             .flat_map(|unit| self.read(unit, explanations))
             .collect();
         for removal in &mut all {
-            left.extend(
-                removal
-                    .resources
-                    .iter()
-                    .filter_map(|found| departed(&found.id.scope())),
-            );
-            removal
-                .resources
-                .retain(|found| departed(&found.id.scope()).is_none());
+            let is_out_of_reach =
+                |found: &mut RemovedResource| departed(&found.id.scope()).is_some();
+            let file = removal.file().clone();
+            for found in removal.resources.extract_if(.., is_out_of_reach) {
+                explanations.leave(Some(&found.id), &file, Skip::ScopeLeft);
+                left.extend(departed(&found.id.scope()));
+            }
         }
         for scope in left {
             let warning = Diagnostic::warning(
@@ -166,11 +163,26 @@ impl Reader<'_> {
         all
     }
 
-    /// Without the setting, a removed Bicep file is compiled only to see whether a pushed unit replaces it.
-    fn is_worth_reading(&self, unit: &Unit) -> bool {
-        self.head.settings.custom_template_resource_deletion
-            || !self.pushed.is_empty()
-            || !unit.is_bicep()
+    /// Names the resources of a unit whose subscription or management group left the repository.
+    fn leave_with_scope(&self, unit: &Unit, explanations: &mut Explanations) {
+        let mut leave =
+            |id: Option<&ResourceId>| explanations.leave(id, unit.path(), Skip::ScopeLeft);
+        if self.earlier.origin(unit) == Origin::Pulled {
+            return leave(
+                self.earlier
+                    .pulled_declaration(unit)
+                    .map(|found| found.id)
+                    .as_ref(),
+            );
+        }
+        match self.earlier.load(unit) {
+            Loading::Loaded(loaded) => (loaded.resources())
+                .map(|resource| resource.id.as_ref())
+                .filter(|id| id.is_none_or(|id| self.head.declarations_nearby(id).is_empty()))
+                .for_each(leave),
+            Loading::Unreadable(_) | Loading::Refused(_) => leave(None),
+            Loading::NoTemplate | Loading::MissingTemplate => {}
+        }
     }
 
     fn read(&self, unit: &Unit, explanations: &mut Explanations) -> Vec<Removal> {
@@ -196,6 +208,7 @@ impl Reader<'_> {
                     .text_of(unit)
                     .is_some_and(|text| text.contains("deployment().name")),
             resources: Vec::new(),
+            has_unnamed: false,
             stack: None,
             refusal: (!opted_in).then_some(Skip::DeletionOff),
         };
@@ -211,10 +224,12 @@ impl Reader<'_> {
         };
         outcome.unwrap_or_else(|skip| {
             removal.skip(skip, explanations);
-            let hint = "the file cannot be evaluated at the base; delete its resources in Azure";
-            explanations.report(
-                (skip == Skip::UncertainDeletion).then(|| skip.warning(removal.file(), hint)),
-            );
+            if skip == Skip::UncertainDeletion {
+                let hint =
+                    "the file cannot be evaluated at the base; delete its resources in Azure";
+                explanations.report([skip.warning(removal.file(), hint)]);
+                explanations.leave(None, removal.file(), skip);
+            }
             Vec::new()
         })
     }
@@ -286,7 +301,7 @@ impl Reader<'_> {
             return Ok(vec![added]);
         };
         let pulled = self.as_pulled(removal, added.resources.remove(main));
-        let has_added = !added.resources.is_empty() || !loaded.expansion.is_complete();
+        let has_added = !added.resources.is_empty() || added.has_unnamed;
         Ok([pulled]
             .into_iter()
             .chain(has_added.then_some(added))
@@ -298,9 +313,6 @@ impl Reader<'_> {
         mut removal: Removal,
         explanations: &mut Explanations,
     ) -> Result<Removal, Skip> {
-        if !self.is_worth_reading(&removal.unit) {
-            return Ok(removal);
-        }
         let loaded = match self.earlier.load(&removal.unit) {
             Loading::Loaded(loaded) => loaded,
             Loading::NoTemplate if layout::classify(removal.file()) == FileKind::Subscription => {
@@ -309,6 +321,7 @@ impl Reader<'_> {
             Loading::NoTemplate => return Err(Skip::NotATemplate),
             Loading::MissingTemplate => return Err(Skip::NothingToDelete),
             Loading::Unreadable(_) | Loading::Refused(_) if removal.refusal.is_some() => {
+                removal.has_unnamed = true;
                 return Ok(removal);
             }
             Loading::Unreadable(problems) | Loading::Refused(problems) => {
@@ -330,6 +343,7 @@ impl Reader<'_> {
                 body: resource.body.clone(),
             })
             .collect();
+        removal.has_unnamed = !loaded.expansion.is_complete();
         if let Some((id, (file, options))) = loaded.stack_id().zip(loaded.stack.clone()) {
             if stack_lives_on(&loaded, self.head, self.pushed) {
                 return Err(Skip::StillDeclared);
@@ -342,8 +356,9 @@ impl Reader<'_> {
                 file,
                 on_unmanage: options.on_unmanage,
             });
-        } else if removal.refusal.is_none() && !loaded.expansion.is_complete() {
+        } else if removal.refusal.is_none() && removal.has_unnamed {
             removal.skip(Skip::UncertainDeletion, explanations);
+            explanations.leave(None, removal.file(), Skip::UncertainDeletion);
             let message = "only Azure knows the id or the condition of some of its resources; those are left in Azure";
             let warning =
                 Diagnostic::warning(Code::UncertainDeletion, message).in_file(removal.file());

@@ -1,16 +1,14 @@
 //! What a pull changed, or what drifted: removals and changes of access first.
 
-use super::escape::{code, prose, table_row};
+use super::escape::{code, html_code, prose, table_row};
 use super::page::{Rank, Section};
-use super::{callout, diff, file_cell, table};
-use crate::report::labels::{self, ScopeLabels};
+use super::{callout, diff, file_name, problems, table};
 use crate::report::summary::file_word;
 use crate::report::text::count;
-use crate::report::{FileChange, FileChangeKind, Report};
+use crate::report::{FileChange, FileChangeKind, Names, Report, labels};
 
-/// What goes before the errors and warnings, and what goes after them.
-pub fn sections(report: &Report, files: &[FileChange]) -> (Vec<Section>, Vec<Section>) {
-    let scopes = ScopeLabels::new(files.iter().map(|file| &file.path));
+pub fn sections(report: &Report, files: &[FileChange]) -> Vec<Section> {
+    let scopes = Names::of_folders(files.iter().map(|file| &file.path));
     let mut files: Vec<_> = files.iter().collect();
     files.sort_by_key(|file| {
         (
@@ -38,7 +36,7 @@ pub fn sections(report: &Report, files: &[FileChange]) -> (Vec<Section>, Vec<Sec
     };
     let (removals, roles) = (entries(is_removal), entries(changes_access));
     let unread = "> [!WARNING]\n> Azure could not be read completely. The warnings name what is left as it was.\n";
-    let alerts = vec![
+    let mut sections = vec![
         callout(
             "CAUTION",
             &format!("{}:", count(removals.len(), "removal")),
@@ -57,16 +55,18 @@ pub fn sections(report: &Report, files: &[FileChange]) -> (Vec<Section>, Vec<Sec
     let lines = files.iter().map(|file| table_line(report, file, &scopes));
     let diffs = files.iter().filter_map(|file| {
         let (subject, place) = describe(file, &scopes);
-        diff(&subject, &place, &file.properties)
+        let heading = format!("{} in {}", html_code(&subject), html_code(&place));
+        Some((Rank::Detail, diff(&heading, &file.properties, false)?))
     });
-    let content = vec![
+    sections.extend(problems::all(report, false));
+    sections.extend([
         table("file", &["Change", "Resource", "Scope", "File"], lines),
         Section::new("property diff", diffs),
-    ];
-    (alerts, content)
+    ]);
+    sections
 }
 
-fn table_line(report: &Report, file: &FileChange, scopes: &ScopeLabels) -> (Rank, String) {
+fn table_line(report: &Report, file: &FileChange, scopes: &Names) -> (Rank, String) {
     let (subject, place) = describe(file, scopes);
     let word = file_word(report, file.change);
     let change = if is_removal(file) {
@@ -79,7 +79,7 @@ fn table_line(report: &Report, file: &FileChange, scopes: &ScopeLabels) -> (Rank
         change,
         code(&subject) + &author.unwrap_or_default(),
         code(&place),
-        file_cell(&file.path),
+        file_name(&file.path),
     ];
     let urgent = is_removal(file) || changes_access(file);
     (
@@ -89,7 +89,7 @@ fn table_line(report: &Report, file: &FileChange, scopes: &ScopeLabels) -> (Rank
 }
 
 /// The resource and its scope or, for a file without one, its name and folder.
-fn describe(file: &FileChange, scopes: &ScopeLabels) -> (String, String) {
+fn describe(file: &FileChange, scopes: &Names) -> (String, String) {
     match &file.resource {
         Some(id) => (labels::resource(id), scopes.short(&id.scope())),
         None => (file.path.name().to_owned(), labels::folder(&file.path)),

@@ -1,21 +1,22 @@
 //! The Markdown view, for pull requests and step summaries.
 
+mod effects;
 mod escape;
 mod files;
 mod order;
 mod page;
 mod plan;
+mod problems;
 
 pub use escape::code;
 use escape::{block, html_code, prose, table_row};
 use page::{Rank, Section};
 
+use super::phrase::Part;
 use super::summary::summary;
 use super::text::{count, shorten, sides};
-use super::{Body, CheckStatus, Report, labels};
-use crate::diagnostic::{Diagnostic, Severity};
+use super::{Body, Check, CheckStatus, Expanded, Report, labels};
 use crate::diff::Property;
-use crate::model::layout::has_pulled_name;
 use crate::path::RepoPath;
 
 /// How many entries of one sort are called out before the rest must compete for room.
@@ -23,129 +24,75 @@ const CALLED_OUT: usize = 10;
 /// The most properties of one resource, and characters of one value.
 const PROPERTIES: usize = 50;
 const VALUE: usize = 240;
+/// A value that is added or removed has no first difference to show, so more of it is shown.
+const WHOLE_VALUE: usize = 1000;
 
 /// At most `budget` bytes, given a kilobyte or more. Says what it had to leave out.
 pub fn markdown(report: &Report, budget: usize) -> String {
-    let (alerts, content) = match &report.body {
-        Body::Push { steps, skipped, .. } => plan::sections(report, steps, skipped),
-        Body::Files { files } => files::sections(report, files),
-        Body::Expand { resources, outputs } => {
-            let part = |(heading, value): (String, &serde_json::Value)| {
-                (
-                    Rank::Detail,
-                    folded(
-                        &html_code(&heading),
-                        &block("json", format!("{value:#}").lines()),
-                    ),
-                )
-            };
-            (
-                Vec::new(),
-                vec![Section::new(
-                    "resource",
-                    labels::expansion(resources, outputs).into_iter().map(part),
-                )],
-            )
-        }
-        Body::Doctor { checks } => {
-            let rows = checks.iter().map(|check| {
-                let status = match check.status {
-                    CheckStatus::Passed => "passed",
-                    CheckStatus::Failed => "**failed**",
-                    CheckStatus::Skipped => "skipped",
-                };
-                (
-                    Rank::Row,
-                    table_row(&[
-                        check.name.to_owned(),
-                        status.to_owned(),
-                        prose(&check.detail),
-                    ]),
-                )
-            });
-            (
-                Vec::new(),
-                vec![table("check", &["Check", "Result", "Detail"], rows)],
-            )
-        }
-        Body::None => (Vec::new(), Vec::new()),
+    document(report, budget, false)
+}
+
+/// All of it, with the unchanged resources and each repeated warning.
+pub fn verbose_markdown(report: &Report) -> String {
+    document(report, usize::MAX, true)
+}
+
+fn document(report: &Report, budget: usize, verbose: bool) -> String {
+    let after_problems = |content: Vec<Section>| {
+        Vec::from_iter(problems::all(report, verbose).into_iter().chain(content))
     };
-    let mut sections = alerts;
-    sections.extend(
-        [Severity::Error, Severity::Warning, Severity::Note]
-            .map(|severity| problems(report, severity)),
-    );
-    sections.extend(content);
-    let title = format!(
-        "### {}",
-        summary(report, |deletions| format!("**{deletions}**"))
-    );
+    let sections = match &report.body {
+        Body::Push {
+            steps,
+            skipped,
+            effects,
+        } => plan::sections(report, steps, skipped, effects, verbose),
+        Body::Files { files } => files::sections(report, files),
+        Body::Expand { resources, outputs } => after_problems(vec![expansion(resources, outputs)]),
+        Body::Doctor { checks } => after_problems(vec![check_table(checks)]),
+        Body::None => after_problems(Vec::new()),
+    };
+    let summary = summary(report, |deletions| format!("**{deletions}**"));
+    let title = match report.offline {
+        true => format!("### {summary} (offline: Azure was not asked)"),
+        false => format!("### {summary}"),
+    };
     page::fit(&title, &sections, budget)
 }
 
-fn problems(report: &Report, severity: Severity) -> Section {
-    let (noun, label, rank) = match severity {
-        Severity::Error => ("error", "Error", Rank::Alert),
-        Severity::Warning => ("warning", "Warning", Rank::Warning),
-        Severity::Note => ("note", "Note", Rank::Extra),
-    };
-    let problems = report
-        .diagnostics
-        .iter()
-        .filter(|problem| problem.severity == severity);
-    let items = problems.enumerate().map(|(index, found)| {
-        (
-            if index < CALLED_OUT {
-                rank
-            } else {
-                Rank::Extra
-            },
-            problem(label, found),
-        )
+fn expansion(resources: &[Expanded], outputs: &serde_json::Value) -> Section {
+    let parts = labels::expansion(resources, outputs).into_iter();
+    let folds = parts.map(|(heading, value)| {
+        let body = block("json", format!("{value:#}").lines());
+        (Rank::Detail, folded(&html_code(&heading), &body, false))
     });
-    Section::new(noun, items)
+    Section::new("resource", folds)
 }
 
-fn problem(label: &str, problem: &Diagnostic) -> String {
-    let mut text = format!("- **{label}:** {}\n", prose(&problem.message));
-    if let Some(path) = &problem.path {
-        let line = problem
-            .line
-            .map(|line| format!(", line {line}"))
-            .unwrap_or_default();
-        text += &format!("  - In {}{line}\n", code(path));
-    }
-    for note in problem.notes.iter().take(3) {
-        text += &format!("  - {}\n", code(note));
-    }
-    if problem.notes.len() > 3 {
-        text += &format!(
-            "  - and {} in the log\n",
-            count(problem.notes.len() - 3, "more note")
-        );
-    }
-    if let Some(hint) = &problem.hint {
-        text += &format!("  - Hint: {}\n", prose(hint));
-    }
-    text
+fn check_table(checks: &[Check]) -> Section {
+    let rows = checks.iter().map(|check| {
+        let status = match check.status {
+            CheckStatus::Passed => "passed",
+            CheckStatus::Failed => "**failed**",
+            CheckStatus::Skipped => "skipped",
+        };
+        let cells = [
+            check.name.to_owned(),
+            status.to_owned(),
+            prose(&check.detail),
+        ];
+        (Rank::Row, table_row(&cells))
+    });
+    table("check", &["Check", "Result", "Detail"], rows)
 }
 
 /// One of GitHub's coloured boxes, listing the first few entries.
 fn callout(kind: &str, lead: &str, entries: &[String]) -> Section {
-    let mut text = format!("> [!{kind}]\n> {lead}\n");
-    text.extend(
-        entries
-            .iter()
-            .take(CALLED_OUT)
-            .map(|entry| format!("> - {entry}\n")),
-    );
-    if entries.len() > CALLED_OUT {
-        text += &format!("> - and {} more\n", entries.len() - CALLED_OUT);
-    }
-    Section::new(
-        "callout",
-        (!entries.is_empty()).then_some((Rank::Alert, text)),
-    )
+    let rest = entries.len().saturating_sub(CALLED_OUT);
+    let more = (rest > 0).then(|| format!("and {rest} more"));
+    let listed = entries.iter().take(CALLED_OUT).chain(&more);
+    let items = listed.map(|entry| (Rank::Alert, format!("> - {entry}\n")));
+    Section::new("line", items).between(format!("> [!{kind}]\n> {lead}\n"), "")
 }
 
 fn table(
@@ -162,22 +109,39 @@ fn table(
 }
 
 /// A pulled file's name only repeats the resource, and would squeeze the other columns.
-fn file_cell(file: &RepoPath) -> String {
-    if has_pulled_name(file) {
-        "generated".to_owned()
-    } else {
-        code(file.name())
+fn file_name(file: &RepoPath) -> String {
+    labels::written_name(file).map_or_else(|| "pulled file".to_owned(), code)
+}
+
+fn file_link(report: &Report, file: Option<&RepoPath>) -> String {
+    match file {
+        Some(file) => format!("[{}]({})", file_name(file), report.link(file)),
+        None => "no file".to_owned(),
     }
 }
 
-/// The folded differences of one resource, if it has any.
-fn diff(subject: &str, place: &str, properties: &[Property]) -> Option<(Rank, String)> {
+fn sentence(parts: &[Part]) -> String {
+    let one = |part: &Part| match part {
+        Part::Words(words) => (*words).to_owned(),
+        Part::Alarm(words) => format!("**{words}**"),
+        Part::Name(name) => code(name),
+        Part::Title(title) => format!("“{}”", prose(title)),
+    };
+    Vec::from_iter(parts.iter().map(one)).join(" ")
+}
+
+/// The properties of one resource in a fold, if it has any. `heading` is HTML.
+fn diff(heading: &str, properties: &[Property], is_open: bool) -> Option<String> {
     if properties.is_empty() {
         return None;
     }
     let mut lines = Vec::new();
     for property in properties.iter().take(PROPERTIES) {
-        let (path, (before, after)) = (shorten(&property.path, VALUE), sides(property, VALUE));
+        let limit = match property.before.is_some() && property.after.is_some() {
+            true => VALUE,
+            false => WHOLE_VALUE,
+        };
+        let (path, (before, after)) = (shorten(&property.path, VALUE), sides(property, limit));
         lines.extend(before.map(|value| format!("- {path}: {value}")));
         lines.extend(after.map(|value| format!("+ {path}: {value}")));
     }
@@ -187,17 +151,13 @@ fn diff(subject: &str, place: &str, properties: &[Property]) -> Option<(Rank, St
             count(properties.len() - PROPERTIES, "more property")
         ));
     }
-    let summary = format!(
-        "{} in {}: {}",
-        html_code(subject),
-        html_code(place),
-        count(properties.len(), "property")
-    );
-    Some((Rank::Detail, folded(&summary, &block("diff", lines.iter()))))
+    let summary = format!("{heading}: {}", count(properties.len(), "property"));
+    Some(folded(&summary, &block("diff", lines.iter()), is_open))
 }
 
-fn folded(summary: &str, content: &str) -> String {
-    format!("<details><summary>{summary}</summary>\n\n{content}\n</details>\n")
+fn folded(summary: &str, content: &str, is_open: bool) -> String {
+    let open = if is_open { " open" } else { "" };
+    format!("<details{open}><summary>{summary}</summary>\n\n{content}\n</details>\n")
 }
 
 #[cfg(test)]

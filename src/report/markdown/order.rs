@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::escape::{block, mermaid_label};
 use super::page::{Rank, Section};
-use crate::report::labels::{self, ScopeLabels};
-use crate::report::{Action, Step, StepId};
+use crate::report::{Action, Names, Step, StepId, labels};
 
 /// More boxes than this are no help.
 const BOXES: usize = 16;
 
-/// Nothing if no step waits. Steps that neither wait nor are waited for are not drawn.
-pub fn picture(steps: &[Step], scopes: &ScopeLabels) -> Section {
+/// Nothing if no step waits, or too many do. Steps that neither wait nor are waited for are not drawn.
+pub fn picture(steps: &[Step], scopes: &Names) -> Section {
     let waiting = steps.iter().filter(|step| !step.after.is_empty());
     let involved: BTreeSet<_> = waiting
         .flat_map(|step| step.after.iter().chain([&step.id]))
@@ -20,17 +19,13 @@ pub fn picture(steps: &[Step], scopes: &ScopeLabels) -> Section {
         .iter()
         .filter(|step| involved.contains(&step.id))
         .collect();
-    let text = match drawn.len() {
-        0 => None,
-        1..=BOXES => Some(block("mermaid", flowchart(&drawn, scopes).iter())),
-        many => Some(format!(
-            "The order of {many} steps that wait for one another is too large to draw.\n"
-        )),
-    };
+    let text = (1..=BOXES)
+        .contains(&drawn.len())
+        .then(|| block("mermaid", flowchart(&drawn, scopes).iter()));
     Section::new("picture", text.map(|text| (Rank::Extra, text)))
 }
 
-fn flowchart(steps: &[&Step], scopes: &ScopeLabels) -> Vec<String> {
+fn flowchart(steps: &[&Step], scopes: &Names) -> Vec<String> {
     let mut lines = vec!["flowchart LR".to_owned()];
     let mut earlier: BTreeMap<StepId, BTreeSet<StepId>> = BTreeMap::new();
     for step in steps {

@@ -10,7 +10,14 @@ const NOTICE: usize = 400;
 pub enum Rank {
     Alert,
     Deletion,
+    /// Access, moves and what stays behind, beyond the first few.
+    Effect,
+    Modification,
+    /// The values that a plan changes or deletes.
+    Difference,
+    Creation,
     Warning,
+    /// A row of a pull, or one of a plan that shows no difference.
     Row,
     Extra,
     Detail,
@@ -42,17 +49,25 @@ impl Section {
             ..self
         }
     }
+
+    /// Puts all of it into a fold. `summary` is HTML.
+    pub fn folded(self, summary: &str) -> Self {
+        let head = format!("<details><summary>{summary}</summary>\n\n{}", self.head);
+        self.between(head, "\n</details>\n")
+    }
 }
 
 /// The title and the notice are always there, so `budget` must have room for them.
 pub fn fit(title: &str, sections: &[Section], budget: usize) -> String {
     let kept = choose(sections, budget.saturating_sub(title.len() + NOTICE));
     let mut page = format!("{title}\n");
-    let mut left_out = Vec::new();
+    let mut left_out: Vec<(&str, usize)> = Vec::new();
     for (section, kept) in sections.iter().zip(kept) {
         let dropped = kept.iter().filter(|kept| !**kept).count();
-        if dropped > 0 {
-            left_out.push(count(dropped, section.noun));
+        match left_out.iter_mut().find(|(noun, _)| *noun == section.noun) {
+            Some((_, number)) => *number += dropped,
+            None if dropped > 0 => left_out.push((section.noun, dropped)),
+            None => {}
         }
         if dropped < kept.len() {
             let items = section.items.iter().zip(kept).filter(|(_, kept)| *kept);
@@ -62,6 +77,7 @@ pub fn fit(title: &str, sections: &[Section], budget: usize) -> String {
         }
     }
     if !left_out.is_empty() {
+        let left_out = Vec::from_iter(left_out.iter().map(|&(noun, number)| count(number, noun)));
         page += &format!(
             "\n**Left out for lack of room:** {}. The JSON report is complete.\n",
             left_out.join(", ")
@@ -97,7 +113,7 @@ fn choose(sections: &[Section], mut room: usize) -> Vec<Vec<bool>> {
         match room.checked_sub(frame + section.items[index].1.len()) {
             Some(rest) => (room, opened[at], kept[at][index]) = (rest, true, true),
             // One huge diff need not crowd out the small ones after it.
-            None if rank == Rank::Detail => {}
+            None if matches!(rank, Rank::Difference | Rank::Detail) => {}
             None => break,
         }
     }

@@ -1,98 +1,155 @@
-//! A plan, or what became of it: deletions first, a table, the order and the folded differences.
+//! A plan, or what became of it: what needs a second look, then each change, then the rest.
 
-use super::escape::{code, prose, table_row};
+use super::escape::{code, html_code, prose, table_row};
 use super::page::{Rank, Section};
-use super::{callout, diff, file_cell, order, table};
-use crate::report::labels::{self, ScopeLabels};
-use crate::report::rows::{Kind, Row, rows};
+use super::{callout, diff, effects, file_link, order, problems, table};
+use crate::diagnostic::Severity;
+use crate::report::overview::{self, Line, Place};
+use crate::report::rows::{Kind, LARGE, Row, is_large, rows};
 use crate::report::summary::{range, unlisted};
 use crate::report::text::count;
-use crate::report::{Outcome, Report, Skipped, Step};
+use crate::report::{Effects, Outcome, Report, Skipped, Step};
 
-/// What goes before the errors and warnings, and what goes after them.
+/// The differences of up to this many resources are unfolded.
+const OPEN: usize = 3;
+
 pub fn sections(
     report: &Report,
     steps: &[Step],
     skipped: &[Skipped],
-) -> (Vec<Section>, Vec<Section>) {
-    let scopes = ScopeLabels::of_steps(steps);
-    let mut rows = rows(steps, false);
+    effects: &Effects,
+    verbose: bool,
+) -> Vec<Section> {
+    let mut rows = rows(report, steps, effects);
+    let facts = Section::new("line", facts(report, steps, &rows));
+    rows.retain(|row| verbose || row.kind != Kind::Unchanged);
     rows.sort_by_key(|row| {
         (
             row.kind != Kind::Delete,
-            row.step.outcome != Outcome::Failed,
+            row.outcome != Outcome::Failed,
             row.kind,
         )
     });
+    let [errors, warnings, notes] = problems::all(report, verbose);
+    let (table, differences) = (changes(report, &rows), differences(report, &rows));
 
-    let mut columns = vec!["Change", "Resource", "Scope", "File"];
-    if !report.dry_run {
-        columns.push("Outcome");
+    let mut sections = vec![facts, deletions(report, &rows), errors];
+    if is_large(&rows) {
+        sections.push(overview_table(&overview::lines(report, &rows)));
+        sections.extend(effects::sections(report, effects));
+        let table = table.folded(&format!("All {}", count(rows.len(), "resource")));
+        sections.extend([differences, table]);
+    } else {
+        sections.extend(effects::sections(report, effects));
+        sections.extend([table, differences]);
     }
-    let lines = rows
-        .iter()
-        .map(|row| table_line(row, &scopes, report.dry_run));
-    let diffs = rows
-        .iter()
-        .filter_map(|row| diff(&row.subject, &scopes.short(&row.scope), row.properties));
-    let content = vec![
-        table("change", &columns, lines),
-        order::picture(steps, &scopes),
-        Section::new("property diff", diffs),
-        skipped_files(skipped),
-        Section::new("line", facts(report, steps)),
-    ];
-    (vec![deletions(report, &rows, &scopes)], content)
+    sections.extend([
+        values(report, &rows),
+        warnings,
+        notes,
+        order::picture(steps, &report.names),
+        skipped_files(&effects.unexplained(skipped)),
+    ]);
+    sections
 }
 
-fn deletions(report: &Report, rows: &[Row], scopes: &ScopeLabels) -> Section {
-    let happens = |row: &&Row| report.dry_run || row.step.outcome == Outcome::Succeeded;
+fn facts(report: &Report, steps: &[Step], rows: &[Row]) -> Option<(Rank, String)> {
+    let reason = (report.base_reason.as_ref()).map(|reason| format!(" (base: {})", prose(reason)));
+    if report.head.is_none() && reason.is_none() && steps.is_empty() {
+        return None;
+    }
+    let origin = format!("For {}{}", code(&range(report)), reason.unwrap_or_default());
+    let problems = report.diagnostics.iter();
+    let warnings = problems.filter(|problem| problem.severity == Severity::Warning);
+    let warnings = Some(warnings.count()).filter(|number| *number > 0);
+    let mut facts = unlisted(steps, rows);
+    facts.extend(warnings.map(|number| format!("**{}** below", count(number, "warning"))));
+    let text = match facts.is_empty() {
+        true => format!("{origin}.\n"),
+        false => format!("{origin}. {}.\n", facts.join(", ")),
+    };
+    Some((Rank::Alert, text))
+}
+
+fn deletions(report: &Report, rows: &[Row]) -> Section {
+    let happens = |row: &&Row| report.dry_run || row.outcome == Outcome::Succeeded;
     let entry = |row: &Row| {
-        let why = row
-            .remark()
-            .map(|why| format!(": {}", prose(&why)))
-            .unwrap_or_default();
+        let title = row.title.map(|title| format!(" “{}”", prose(title)));
+        let why = row.note.as_ref().map(|why| format!(": {}", prose(why)));
         format!(
-            "{} from {}{why}",
+            "{}{} from {}{}",
             code(&row.subject),
-            code(&scopes.short(&row.scope))
+            title.unwrap_or_default(),
+            code(&report.names.short(&row.scope)),
+            why.unwrap_or_default()
         )
     };
-    let entries: Vec<_> = rows
-        .iter()
-        .filter(|row| row.kind == Kind::Delete)
-        .filter(happens)
-        .map(entry)
-        .collect();
-    let verb = if report.dry_run {
-        "plan deletes"
-    } else {
-        "push deleted"
+    let deleted = rows.iter().filter(|row| row.kind == Kind::Delete);
+    let entries = Vec::from_iter(deleted.filter(happens).map(entry));
+    let verb = match report.dry_run {
+        true => "plan deletes",
+        false => "push deleted",
     };
-    callout(
-        "CAUTION",
-        &format!("This {verb} {}:", count(entries.len(), "resource")),
-        &entries,
+    let lead = format!("This {verb} {}:", count(entries.len(), "resource"));
+    callout("CAUTION", &lead, &entries)
+}
+
+fn overview_table(lines: &[Line]) -> Section {
+    let row = |line: &Line| {
+        let place = match &line.place {
+            Place::Scope(name) => code(name),
+            Place::Others(words) => words.clone(),
+        };
+        let types = (line.types.iter()).map(|(number, name)| format!("{number} {}", code(name)));
+        let types = Vec::from_iter(types.chain(line.rest.clone())).join(", ");
+        (
+            Rank::Alert,
+            table_row(&[place, line.changes.clone(), types]),
+        )
+    };
+    table(
+        "line",
+        &["Scope", "Changes", "Types"],
+        lines.iter().map(row),
     )
 }
 
-fn table_line(row: &Row, scopes: &ScopeLabels, dry_run: bool) -> (Rank, String) {
-    let (rank, change) = match row.kind {
-        Kind::Delete => (Rank::Deletion, "**delete**"),
-        kind => (Rank::Row, kind.word()),
+fn changes(report: &Report, rows: &[Row]) -> Section {
+    let mut columns = vec!["Change", "Resource", "Scope", "File"];
+    columns.extend((!report.dry_run).then_some("Outcome"));
+    table(
+        "change",
+        &columns,
+        rows.iter().map(|row| table_line(report, row)),
+    )
+}
+
+fn table_line(report: &Report, row: &Row) -> (Rank, String) {
+    let rank = match row.kind {
+        _ if row.outcome == Outcome::Failed => Rank::Deletion,
+        Kind::Delete | Kind::Move => Rank::Deletion,
+        Kind::Modify => Rank::Modification,
+        Kind::Create | Kind::Register => Rank::Creation,
+        Kind::Unknown | Kind::Redeploy | Kind::Unchanged => Rank::Row,
     };
-    let note = row
-        .note
-        .map(|note| format!("<br>{}", prose(note)))
-        .unwrap_or_default();
+    let change = match row.kind {
+        Kind::Delete => "**delete**",
+        kind => kind.word(),
+    };
+    let note = row.note.as_deref();
+    let resource = [
+        row.title.map(prose),
+        Some(code(&row.subject)),
+        note.map(prose),
+    ];
     let mut cells = vec![
         change.to_owned(),
-        code(&row.subject) + &note,
-        code(&scopes.short(&row.scope)),
-        labels::file(row.step).map(file_cell).unwrap_or_default(),
+        Vec::from_iter(resource.into_iter().flatten()).join("<br>"),
+        code(&report.names.short(&row.scope)),
+        file_link(report, row.file),
     ];
-    if !dry_run {
-        let outcome = match row.step.outcome {
+    if !report.dry_run {
+        let outcome = match row.outcome {
             Outcome::Planned => "not started",
             Outcome::Succeeded => "succeeded",
             Outcome::Failed => "**failed**",
@@ -103,34 +160,49 @@ fn table_line(row: &Row, scopes: &ScopeLabels, dry_run: bool) -> (Rank, String) 
     (rank, table_row(&cells))
 }
 
-fn skipped_files(skipped: &[Skipped]) -> Section {
-    let line = |file: &Skipped| {
-        (
-            Rank::Extra,
-            format!("- {}: {}\n", code(file.path.as_str()), prose(file.message)),
-        )
-    };
-    let head = format!(
-        "<details><summary>{} skipped</summary>\n\n",
-        count(skipped.len(), "changed file")
-    );
-    Section::new("skipped file", skipped.iter().map(line)).between(head, "\n</details>\n")
+fn differences(report: &Report, rows: &[Row]) -> Section {
+    let differing = |row: &&Row| !row.has_values() && !row.properties.is_empty();
+    let rows = Vec::from_iter(rows.iter().filter(differing));
+    let real = rows.iter().filter(|row| row.kind != Kind::Unknown).count();
+    let folds = rows.iter().filter_map(|row| match row.kind {
+        Kind::Unknown => Some((Rank::Detail, fold(report, row, false)?)),
+        _ => Some((Rank::Difference, fold(report, row, real <= OPEN)?)),
+    });
+    let section = Section::new("property diff", folds);
+    match real > LARGE {
+        true => section.folded(&format!(
+            "What differs in {}",
+            count(rows.len(), "resource")
+        )),
+        false => section,
+    }
 }
 
-fn facts(report: &Report, steps: &[Step]) -> Option<(Rank, String)> {
-    let reason = report
-        .base_reason
-        .as_ref()
-        .map(|reason| format!(" (base: {})", prose(reason)));
-    if report.head.is_none() && reason.is_none() {
-        return None;
+fn values(report: &Report, rows: &[Row]) -> Section {
+    let folds = rows.iter().filter_map(|row| match row.kind {
+        Kind::Delete => Some((Rank::Difference, fold(report, row, false)?)),
+        Kind::Create => Some((Rank::Detail, fold(report, row, false)?)),
+        _ => None,
+    });
+    let section = Section::new("value list", folds);
+    match section.items.len() > OPEN {
+        true => section.folded("The values of what is created or deleted"),
+        false => section,
     }
-    let origin = format!(
-        "{} for {}{}",
-        count(steps.len(), "step"),
-        code(&range(report)),
-        reason.unwrap_or_default()
-    );
-    let facts: Vec<_> = [origin].into_iter().chain(unlisted(steps)).collect();
-    Some((Rank::Alert, format!("{}.\n", facts.join(", "))))
+}
+
+fn fold(report: &Report, row: &Row, is_open: bool) -> Option<String> {
+    let scope = report.names.short(&row.scope);
+    let (subject, scope) = (html_code(&row.subject), html_code(&scope));
+    let heading = format!("{} {subject} in {scope}", row.kind.word());
+    diff(&heading, row.properties, is_open)
+}
+
+fn skipped_files(skipped: &[&Skipped]) -> Section {
+    let line = |file: &&Skipped| {
+        let text = format!("- {}: {}\n", code(file.path.as_str()), prose(file.message));
+        (Rank::Extra, text)
+    };
+    let summary = format!("{} skipped", count(skipped.len(), "changed file"));
+    Section::new("skipped file", skipped.iter().map(line)).folded(&summary)
 }

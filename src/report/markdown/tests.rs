@@ -8,6 +8,7 @@ use crate::report::{CommandName, samples};
 /// What a document is made of, and its text outside code.
 fn parse(text: &str) -> (Vec<String>, String) {
     let html_code = regex::Regex::new("<code>[^<>]*</code>").unwrap();
+    let encoded_path = regex::Regex::new("^root/[A-Za-z0-9%/._-]+$").unwrap();
     let (mut structure, mut prose, mut in_block) = (Vec::new(), String::new(), false);
     for event in Parser::new_ext(text, Options::all() - Options::ENABLE_SMART_PUNCTUATION) {
         match event {
@@ -15,6 +16,10 @@ fn parse(text: &str) -> (Vec<String>, String) {
             Event::Text(_) if in_block => {}
             Event::Text(text) => prose += &text,
             Event::Html(html) => structure.push(html_code.replace_all(&html, "").into_owned()),
+            Event::Start(Tag::Link { dest_url, .. }) => {
+                assert!(encoded_path.is_match(&dest_url), "{dest_url}");
+                structure.push("link".to_owned());
+            }
             other => {
                 in_block = matches!(other, Event::Start(Tag::CodeBlock(_)));
                 structure.push(format!("{other:?}"));
@@ -70,7 +75,7 @@ fn a_thousand_steps_fit_a_comment_that_keeps_every_deletion_and_counts_the_rest(
     assert_eq!(text.matches("| **delete** |").count(), 100);
     let dropped = 900 - text.matches("| modify |").count();
     assert!(
-        text.contains(&format!("{dropped} changes, 1 picture, 900 property diffs")),
+        text.contains(&format!("room: 900 property diffs, {dropped} changes.")),
         "{text}"
     );
 }

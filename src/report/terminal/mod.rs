@@ -1,5 +1,6 @@
 //! The terminal view, with ANSI styles. A symbol or a word always says what a colour says.
 
+mod effects;
 mod plan;
 mod problem;
 mod steps;
@@ -8,6 +9,8 @@ use anstyle::{AnsiColor, Style};
 pub use steps::StepLines;
 use unicode_width::UnicodeWidthStr;
 
+use super::repeats;
+use super::rows::rows;
 use super::summary::{file_word, range, summary, unlisted};
 use super::text::{count, plain, sides};
 use super::{Body, Check, CheckStatus, CommandName, Expanded, FileChange, FileChangeKind, Report};
@@ -36,7 +39,11 @@ pub struct Rendered {
 
 pub fn terminal(report: &Report, verbose: bool) -> Rendered {
     let lines = match &report.body {
-        Body::Push { steps, skipped, .. } => plan::lines(report, steps, skipped, verbose),
+        Body::Push {
+            steps,
+            skipped,
+            effects,
+        } => plan::lines(report, steps, skipped, effects, verbose),
         Body::Files { files } => file_lines(report, files, verbose),
         Body::Expand { resources, outputs } => expansion_lines(resources, outputs),
         Body::Doctor { checks } => check_lines(checks),
@@ -50,7 +57,7 @@ pub fn terminal(report: &Report, verbose: bool) -> Rendered {
         stdout.push('\n');
     }
     let closing = closing(report, verbose);
-    let mut stderr = problem::all(&report.diagnostics);
+    let mut stderr = problem::all(repeats::gather(report, verbose));
     if closing.is_empty() {
         stderr.pop();
     }
@@ -67,15 +74,15 @@ fn closing(report: &Report, verbose: bool) -> String {
     match &report.body {
         Body::None => return String::new(),
         Body::Expand { .. } if report.failed() => return String::new(),
-        Body::Push { steps, .. } if steps.is_empty() => {
+        Body::Push { steps, effects, .. } if steps.is_empty() && effects.left.is_empty() => {
             if report.head.is_some() || report.base_reason.is_some() {
                 let joint = if report.failed() { " in" } else { " for" };
                 line += &format!("{joint} {}", origin(report));
             }
         }
-        Body::Push { steps, .. } => {
-            let unlisted = unlisted(steps);
-            if report.dry_run && !unlisted.is_empty() {
+        Body::Push { steps, effects, .. } => {
+            let unlisted = unlisted(steps, &rows(report, steps, effects));
+            if !unlisted.is_empty() {
                 line += &format!(". {}", unlisted.join(", "));
             }
         }
@@ -124,7 +131,7 @@ fn file_lines(report: &Report, files: &[FileChange], verbose: bool) -> Vec<Strin
                     paint(DIM, &format!("changed {author}"))
                 ));
             }
-            lines.extend(property_lines(&file.properties, verbose));
+            lines.extend(property_lines(&file.properties, PROPERTIES, verbose));
         }
     }
     lines
@@ -152,11 +159,12 @@ fn file_line(report: &Report, file: &FileChange) -> String {
     format!("  {name}  {}", paint(DIM, &remark))
 }
 
-fn property_lines(properties: &[Property], verbose: bool) -> Vec<String> {
+/// Without `verbose`, only the `most` first properties are listed.
+fn property_lines(properties: &[Property], most: usize, verbose: bool) -> Vec<String> {
     let (most, width) = if verbose {
         (usize::MAX, usize::MAX)
     } else {
-        (PROPERTIES, VALUE)
+        (most, VALUE)
     };
     let line = |property: &Property| {
         let (symbol, values) = match sides(property, width) {

@@ -2,77 +2,139 @@
 
 use anstyle::Style;
 
-use super::{BOLD, DIM, GREEN, MAGENTA, RED, YELLOW, column, origin, pad, paint, property_lines};
-use crate::report::labels::{self, ScopeLabels};
-use crate::report::rows::{Kind, Row, rows};
-use crate::report::text::plain;
-use crate::report::{Report, Skipped, Step};
+use super::{
+    BOLD, DIM, GREEN, MAGENTA, PROPERTIES, RED, YELLOW, column, effects, origin, pad, paint,
+    property_lines,
+};
+use crate::report::overview::{self, Line, Place};
+use crate::report::rows::{Kind, Row, is_large, rows};
+use crate::report::text::{plain, shorten};
+use crate::report::{Effects, Report, Skipped, Step, labels};
 
-pub fn lines(report: &Report, steps: &[Step], skipped: &[Skipped], verbose: bool) -> Vec<String> {
-    let mut blocks = Vec::new();
-    if !steps.is_empty() {
-        let title = if report.dry_run {
-            "Plan for"
-        } else {
-            "Result of"
-        };
-        blocks.push(vec![format!("{title} {}", origin(report))]);
-    }
-    let scopes = ScopeLabels::of_steps(steps);
-    let mut rows = rows(steps, verbose);
+/// Without `-v`: the most values of a creation or a deletion, and characters of a display name.
+const VALUES: usize = 5;
+const TITLE: usize = 80;
+
+/// What needs a second look comes last, where a terminal stops scrolling.
+pub fn lines(
+    report: &Report,
+    steps: &[Step],
+    skipped: &[Skipped],
+    effects: &Effects,
+    verbose: bool,
+) -> Vec<String> {
+    let mut rows = rows(report, steps, effects);
+    rows.retain(|row| verbose || row.kind != Kind::Unchanged);
     rows.sort_by(|a, b| a.scope.cmp(&b.scope));
+    let is_large = is_large(&rows);
+
+    let mut blocks = Vec::new();
+    if !steps.is_empty() || !effects.left.is_empty() {
+        blocks.push(vec![title(report)]);
+    }
+    if is_large {
+        blocks.push(overview_lines(&overview::lines(report, &rows)));
+    }
     for group in rows.chunk_by(|a, b| a.scope == b.scope) {
         let width = column(group.iter().map(|row| &row.subject));
-        let mut block = vec![paint(BOLD, &scopes.long(&group[0].scope))];
+        let mut block = vec![paint(BOLD, &report.names.long(&group[0].scope))];
         for row in group {
-            block.push(line(row, width));
-            block.extend(property_lines(row.properties, verbose));
+            block.push(line(row, width, verbose));
+            block.extend(match row.has_values() {
+                true if is_large && !verbose => Vec::new(),
+                true => property_lines(row.properties, VALUES, verbose),
+                false => property_lines(row.properties, PROPERTIES, verbose),
+            });
         }
         blocks.push(block);
     }
-    for group in skipped.chunk_by(|a, b| a.path.folder() == b.path.folder()) {
-        let heading = format!("skipped in {}", labels::folder(&group[0].path));
-        let line = |file: &Skipped| {
-            format!(
-                "  x {}  {}",
-                plain(file.path.name()),
-                paint(DIM, file.message)
-            )
-        };
-        blocks.push(
-            [paint(BOLD, &heading)]
-                .into_iter()
-                .chain(group.iter().map(line))
-                .collect(),
-        );
-    }
+    let skipped = effects.unexplained(skipped);
+    let folders = skipped.chunk_by(|a, b| a.path.folder() == b.path.folder());
+    blocks.extend(folders.map(skipped_lines));
+    blocks.extend(effects::blocks(effects, &report.names, verbose));
     blocks.join(&String::new())
 }
 
-fn line(row: &Row, width: usize) -> String {
+fn title(report: &Report) -> String {
+    let origin = origin(report);
+    match (report.dry_run, report.offline) {
+        (false, _) => format!("Result of {origin}"),
+        (true, false) => format!("Plan for {origin}"),
+        (true, true) => format!("Plan for {origin}, offline: Azure was not asked"),
+    }
+}
+
+fn overview_lines(lines: &[Line]) -> Vec<String> {
+    let place = |line: &Line| match &line.place {
+        Place::Scope(text) | Place::Others(text) => text.clone(),
+    };
+    let place_width = column(lines.iter().map(place));
+    let changes_width = column(lines.iter().map(|line| &line.changes));
+    let text = |line: &Line| {
+        let types = (line.types.iter()).map(|(number, name)| format!("{number} {name}"));
+        let types = Vec::from_iter(types.chain(line.rest.clone())).join(", ");
+        format!(
+            "  {}  {}  {}",
+            pad(&place(line), place_width),
+            pad(&line.changes, changes_width),
+            paint(DIM, &types)
+        )
+    };
+    let heading = paint(BOLD, "by scope and type");
+    Vec::from_iter([heading].into_iter().chain(lines.iter().map(text)))
+}
+
+fn skipped_lines(files: &[&Skipped]) -> Vec<String> {
+    let heading = format!("skipped in {}", labels::folder(&files[0].path));
+    let line = |file: &&Skipped| {
+        let name = plain(file.path.name());
+        format!("  x {name}  {}", paint(DIM, file.message))
+    };
+    Vec::from_iter(
+        [paint(BOLD, &heading)]
+            .into_iter()
+            .chain(files.iter().map(line)),
+    )
+}
+
+fn line(row: &Row, width: usize, verbose: bool) -> String {
     let (symbol, style) = match row.kind {
         Kind::Create | Kind::Register => ('+', GREEN),
         Kind::Modify => ('~', YELLOW),
+        Kind::Move => ('>', YELLOW),
         Kind::Delete => ('-', RED),
         Kind::Unknown => ('!', MAGENTA),
         Kind::Redeploy | Kind::Unchanged => ('=', Style::new()),
     };
-    let mut parts = vec![paint(
-        style,
-        &format!("{symbol} {}", pad(&row.subject, width)),
-    )];
-    parts.extend(row.setback().map(|setback| paint(RED, setback)));
-    let file = labels::written_file(row.step).filter(|name| *name != row.subject);
+    let title = row.title.map(|title| match verbose {
+        true => plain(&format!("\"{title}\"")),
+        false => plain(&format!("\"{}\"", shorten(title, TITLE))),
+    });
+    let setback = row.setback().map(|setback| paint(RED, setback));
+    let rest = Vec::from_iter([title, setback, remark(row, verbose)].into_iter().flatten());
+    let subject = pad(&row.subject, if rest.is_empty() { 0 } else { width });
+    let subject = paint(style, &format!("{symbol} {subject}"));
+    format!("  {subject}  {}", rest.join("  "))
+}
+
+/// The row's file, and what else is worth knowing.
+fn remark(row: &Row, verbose: bool) -> Option<String> {
+    let file = match row.file {
+        None => Some("no file"),
+        Some(file) if verbose => Some(file.as_str()),
+        // The reason for a deletion names its file.
+        Some(_) if row.kind == Kind::Delete => None,
+        Some(file) => labels::written_name(file).filter(|name| *name != row.subject),
+    };
     let unknown = (row.kind == Kind::Unknown).then_some("the result cannot be predicted");
-    match (file, row.remark().as_deref().or(unknown)) {
-        (_, Some(reason)) if row.kind == Kind::Delete => parts.push(plain(reason)),
-        (Some(file), Some(remark)) => parts.push(paint(DIM, &format!("{file} ({remark})"))),
-        (None, Some(remark)) => parts.push(paint(DIM, &format!("({remark})"))),
-        (Some(file), None) => parts.push(paint(DIM, file)),
-        (None, None) => {}
-    }
-    if parts.len() == 1 {
-        parts[0] = paint(style, &format!("{symbol} {}", row.subject));
-    }
-    format!("  {}", parts.join("  "))
+    let text = match (file, row.note.as_deref().or(unknown)) {
+        (Some(file), Some(note)) => format!("{file} ({note})"),
+        (None, Some(note)) if matches!(row.kind, Kind::Delete | Kind::Move) => note.to_owned(),
+        (None, Some(note)) => format!("({note})"),
+        (file, None) => file?.to_owned(),
+    };
+    Some(match row.kind {
+        Kind::Delete | Kind::Move => plain(&text),
+        _ => paint(DIM, &text),
+    })
 }

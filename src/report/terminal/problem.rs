@@ -3,16 +3,40 @@
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::report::repeats::Repeated;
 use crate::report::text::plain;
 
+/// How many of the others like a warning are named.
+const OTHERS: usize = 3;
+
 /// Each problem followed by an empty line, the errors last, where they are seen.
-pub fn all(problems: &[Diagnostic]) -> String {
-    let mut problems: Vec<_> = problems.iter().collect();
-    problems.sort_by_key(|problem| std::cmp::Reverse(problem.severity));
+pub fn all(mut problems: Vec<Repeated>) -> String {
+    problems.sort_by_key(|problem| std::cmp::Reverse(problem.first.severity));
     problems
-        .into_iter()
-        .map(|problem| one(problem) + "\n\n")
+        .iter()
+        .map(|problem| one(&counted(problem)) + "\n\n")
         .collect()
+}
+
+/// One problem that stands for all that are like it.
+fn counted(repeated: &Repeated) -> Diagnostic {
+    let mut problem = repeated.first.clone();
+    problem.message += &repeated.times();
+    let differing =
+        repeated
+            .others
+            .iter()
+            .filter_map(|other| match other.message == repeated.first.message {
+                true => (other.path.as_ref())
+                    .filter(|_| other.path != repeated.first.path)
+                    .map(|path| format!("also in {path}")),
+                false => Some(format!("also: {}", other.message)),
+            });
+    problem.notes.extend(differing.take(OTHERS));
+    match repeated.others.is_empty() {
+        true => problem,
+        false => problem.with_note("-v shows each of them"),
+    }
 }
 
 fn one(problem: &Diagnostic) -> String {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anstyle::Style;
 
 use super::{DIM, GREEN, RED, YELLOW, column, origin, pad, paint};
-use crate::report::labels::{self, ScopeLabels};
+use crate::report::labels;
 use crate::report::text::{count, duration, plain};
 use crate::report::{Action, Body, Outcome, Report, Step, StepId};
 
@@ -25,7 +25,7 @@ impl StepLines {
         let Body::Push { steps, .. } = &report.body else {
             return Self::default();
         };
-        let scopes = ScopeLabels::of_steps(steps);
+        let scopes = &report.names;
         let label = |step: &Step| (step.id, (scopes.short(&step.scope), labels::step(step)));
         let labels: BTreeMap<_, _> = steps.iter().map(label).collect();
         Self {

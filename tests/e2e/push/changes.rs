@@ -60,7 +60,9 @@ fn creations_changed_properties_and_dropped_resources_are_shown() {
     for arguments in [PLAN, PREVIEW] {
         let shown = repo.azsync_text(arguments).succeeds();
         assert!(
-            shown.stdout.contains("no longer declared; left in Azure"),
+            shown
+                .stdout
+                .contains("left in Azure\n  ? routeTables/dropped"),
             "{shown}"
         );
     }

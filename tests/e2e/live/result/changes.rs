@@ -38,7 +38,8 @@ fn a_redeployment_says_what_it_put_right() {
     let repo = with_table("one");
     let redeploy = ["push", &spare("rt.json")];
     let unchanged = repo.azsync_text(&redeploy).succeeds();
-    assert!(unchanged.stdout.contains("(no change)"), "{unchanged}");
+    let closing = "Push: 1 redeployed, no change.\n";
+    assert!(unchanged.stdout.ends_with(closing), "{unchanged}");
 
     tag_in_azure(&repo, &table_id("rt"), "portal");
     let push = repo.azsync(&redeploy).succeeds();

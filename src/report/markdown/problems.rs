@@ -1,0 +1,62 @@
+//! Errors, warnings and notes. Those that repeat are one counted line.
+
+use super::CALLED_OUT;
+use super::escape::{code, prose};
+use super::page::{Rank, Section};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::report::Report;
+use crate::report::repeats::{self, Repeated};
+use crate::report::text::count;
+
+/// The most notes of one problem, and the most others like it that are named.
+const NOTES: usize = 3;
+
+/// The errors, the warnings and the notes.
+pub fn all(report: &Report, verbose: bool) -> [Section; 3] {
+    let problems = repeats::gather(report, verbose);
+    let sorts = [
+        (Severity::Error, "error", "Error", Rank::Alert),
+        (Severity::Warning, "warning", "Warning", Rank::Warning),
+        (Severity::Note, "note", "Note", Rank::Extra),
+    ];
+    sorts.map(|(severity, noun, label, rank)| {
+        let own = (problems.iter()).filter(|problem| problem.first.severity == severity);
+        let items = own
+            .enumerate()
+            .map(|(index, problem)| match index < CALLED_OUT {
+                true => (rank, item(label, problem)),
+                false => (Rank::Extra, item(label, problem)),
+            });
+        Section::new(noun, items)
+    })
+}
+
+fn item(label: &str, repeated: &Repeated) -> String {
+    let problem = repeated.first;
+    let mut lines = Vec::from_iter(place(problem).map(|place| format!("In {place}")));
+    lines.extend(problem.notes.iter().take(NOTES).map(|note| code(note)));
+    if problem.notes.len() > NOTES {
+        let more = count(problem.notes.len() - NOTES, "more note");
+        lines.push(format!("and {more} in the log"));
+    }
+    let others =
+        repeated
+            .others
+            .iter()
+            .filter_map(|other| match other.message == problem.message {
+                true => place(other)
+                    .filter(|_| other.path != problem.path)
+                    .map(|place| format!("Also in {place}")),
+                false => Some(format!("Also: {}", prose(&other.message))),
+            });
+    lines.extend(others.take(NOTES));
+    lines.extend((problem.hint.iter()).map(|hint| format!("Hint: {}", prose(hint))));
+    let lines: String = lines.iter().map(|line| format!("  - {line}\n")).collect();
+    let (message, times) = (prose(&problem.message), repeated.times());
+    format!("- **{label}:** {message}{times}\n{lines}")
+}
+
+fn place(problem: &Diagnostic) -> Option<String> {
+    let line = problem.line.map(|line| format!(", line {line}"));
+    Some(code(problem.path.as_ref()?) + &line.unwrap_or_default())
+}
