@@ -6,6 +6,7 @@ mod granting;
 mod moves;
 mod permissions;
 mod pushed;
+mod reaching;
 mod redefining;
 mod roles;
 mod standing;
@@ -14,6 +15,7 @@ pub use entry::{Direction, Entry};
 pub use moves::{Move, Policy};
 pub use pushed::Done;
 use pushed::Pushed;
+pub use reaching::reaching;
 pub use roles::Roles;
 
 use crate::catalog::ROLE_DEFINITION;

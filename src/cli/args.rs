@@ -28,6 +28,8 @@ pub enum Command {
     Drift(super::drift::Args),
     /// Show the resources and outputs of a template, with no connection
     Expand(super::expand::Args),
+    /// Show the file, the values and the access of a resource or scope, with no connection
+    Show(super::show::Args),
     /// Check the repository, settings, Bicep, sign-in and access
     Doctor,
     /// Show the whole cycle in a new repository, with no Azure
@@ -49,6 +51,7 @@ impl Command {
             Self::Pull(_) => CommandName::Pull,
             Self::Drift(_) => CommandName::Drift,
             Self::Expand(_) => CommandName::Expand,
+            Self::Show(_) => CommandName::Show,
             Self::Doctor => CommandName::Doctor,
             Self::Demo(_) => CommandName::Demo,
             Self::Sandbox(_) => CommandName::Sandbox,

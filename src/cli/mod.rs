@@ -17,6 +17,7 @@ mod push;
 mod reference;
 mod runner;
 mod sandbox;
+mod show;
 mod signals;
 
 use std::collections::BTreeMap;
@@ -123,7 +124,11 @@ async fn execute(command: Command, context: &Context) -> Report {
 
 async fn perform(command: Command, context: &Context) -> Report {
     let fetch = || match command {
-        Command::Push(_) | Command::Pull(_) | Command::Drift(_) | Command::Doctor
+        Command::Push(_)
+        | Command::Pull(_)
+        | Command::Drift(_)
+        | Command::Show(_)
+        | Command::Doctor
             if context.shares_refs =>
         {
             history::fetch(&context.repo()?)
@@ -145,6 +150,7 @@ async fn dispatch(command: Command, context: &Context) -> Report {
         Command::Pull(args) => pull::run(args, context).await,
         Command::Drift(args) => drift::run(args, context).await,
         Command::Expand(args) => expand::run(args, context),
+        Command::Show(args) => show::run(&args, context),
         Command::Doctor => doctor::run(context).await,
         Command::Demo(args) => demo::run(args, context).await,
         Command::Sandbox(args) => sandbox::run(args, context).await,
@@ -175,6 +181,7 @@ fn failure(command: CommandName, problem: impl Into<Diagnostic>) -> Report {
             Body::Files { files: Vec::new() }
         }
         CommandName::Expand => expand::nothing(),
+        CommandName::Show => show::nothing(),
         CommandName::Doctor
         | CommandName::Demo
         | CommandName::Sandbox

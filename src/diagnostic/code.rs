@@ -8,6 +8,8 @@ use serde::Serialize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Code {
+    /// The name given to `show` fits several resources.
+    AmbiguousName,
     /// A request to Azure failed.
     AzureRequest,
     /// The settings of the base cannot be read.
@@ -206,6 +208,8 @@ pub enum Code {
     NotEvaluated,
     /// A pull could not write an object's file.
     NotExported,
+    /// No file declares what `show` was asked for.
+    NotFound,
     /// A file could not move with its scope.
     NotMoved,
     /// A registration's state has no effect.

@@ -18,6 +18,7 @@ mod owners;
 mod pairing;
 mod principals;
 mod pulled;
+mod search;
 mod secrets;
 mod stack;
 mod standalone;
@@ -37,6 +38,7 @@ pub use origin::{Origin, origin};
 pub use owners::Lookup;
 pub use pairing::Unit;
 pub use pulled::{main_resource, pulled_id};
+pub use search::Found;
 pub use secrets::WrittenSecrets;
 
 use crate::bicep::{Compiled, Compiler, References};

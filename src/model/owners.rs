@@ -253,7 +253,7 @@ impl Model<'_> {
         files
     }
 
-    fn may_land_in(&self, unknown: &UnknownDeclaration, scope: &Scope) -> bool {
+    pub(super) fn may_land_in(&self, unknown: &UnknownDeclaration, scope: &Scope) -> bool {
         match &unknown.place {
             Place::Anywhere => true,
             Place::At(own) => own == scope,

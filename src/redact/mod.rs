@@ -99,6 +99,15 @@ impl Redactor {
             .for_each(|property| self.property(property));
     }
 
+    /// Masks the secrets in the whole body of a resource, and keeps the rest of it.
+    pub fn body(&self, resource: &str, body: &mut Value) {
+        self.places.conceal_body(resource, body);
+        let recognised = patterns::find(body).into_iter();
+        let recognised = recognised.map(|(_, text)| text.to_owned()).collect();
+        mask_texts(body, &recognised);
+        self.value(body);
+    }
+
     /// Masks both sides of a difference, and its path.
     fn property(&self, property: &mut Property) {
         let Property {
@@ -147,6 +156,17 @@ impl Redactor {
         secrets
             .flat_map(places)
             .filter(move |part| !is_public(part))
+    }
+}
+
+fn mask_texts(value: &mut Value, texts: &BTreeSet<String>) {
+    match value {
+        Value::String(text) if texts.contains(text) => *value = MASK.into(),
+        Value::Array(items) => items.iter_mut().for_each(|item| mask_texts(item, texts)),
+        Value::Object(members) => members
+            .values_mut()
+            .for_each(|member| mask_texts(member, texts)),
+        Value::String(_) | Value::Null | Value::Bool(_) | Value::Number(_) => {}
     }
 }
 

@@ -119,6 +119,11 @@ impl Places {
         }
     }
 
+    /// Masks the secret places in the whole body of one resource.
+    pub(super) fn conceal_body(&self, resource: &str, body: &mut Value) {
+        mask_places(&self.of(resource), "", body);
+    }
+
     fn note(&mut self, key: String, declared: Declared) {
         if declared.outline.is_some() || !declared.settings.is_empty() || !declared.names.is_empty()
         {

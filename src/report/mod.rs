@@ -17,6 +17,7 @@ mod plan;
 mod redaction;
 mod repeats;
 mod rows;
+mod shown;
 mod summary;
 mod terminal;
 mod text;
@@ -29,6 +30,7 @@ pub use markdown::{code as markdown_code, markdown, verbose_markdown};
 pub use model::*;
 pub use names::Names;
 pub use phrase::principal_kind;
+pub use shown::Shown;
 pub use terminal::{StepLines, terminal};
 pub use text::{count, duration, plain, short_commit, shorten};
 

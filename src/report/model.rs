@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{CommandName, Effects, Links, Names};
+use super::{Access, CommandName, Effects, Links, Names, Shown};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::diff::Property;
 use crate::id::{ResourceId, Scope};
@@ -65,6 +65,12 @@ pub enum Body {
         resources: Vec<Expanded>,
         outputs: Value,
     },
+    Show {
+        /// What was asked for or, if its name is ambiguous, each candidate.
+        resources: Vec<Shown>,
+        /// The roles that reach it, the privileged first. Each has the scope at which it is granted.
+        access: Vec<Access>,
+    },
     Doctor {
         checks: Vec<Check>,
     },
@@ -103,7 +109,7 @@ impl Report {
         match &self.body {
             Body::Push { steps, .. } => !steps.is_empty(),
             Body::Files { files } => !files.is_empty(),
-            Body::Expand { .. } | Body::Doctor { .. } | Body::None => false,
+            Body::Expand { .. } | Body::Show { .. } | Body::Doctor { .. } | Body::None => false,
         }
     }
 
@@ -118,7 +124,7 @@ impl Report {
             Body::Files { files } => files
                 .iter()
                 .any(|file| file.change == FileChangeKind::Delete),
-            Body::Expand { .. } | Body::Doctor { .. } | Body::None => false,
+            Body::Expand { .. } | Body::Show { .. } | Body::Doctor { .. } | Body::None => false,
         }
     }
 }

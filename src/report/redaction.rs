@@ -57,6 +57,14 @@ impl Report {
                     }
                 }
             }
+            Body::Show { resources, access } => {
+                access
+                    .iter_mut()
+                    .for_each(|access| mask_access(&redactor, access));
+                for shown in resources {
+                    redactor.body(&shown.id, &mut shown.body);
+                }
+            }
             Body::Doctor { checks } => {
                 checks
                     .iter_mut()
@@ -80,7 +88,9 @@ impl Report {
                     .filter(|file| file.change != FileChangeKind::Add);
                 declared.filter_map(|file| file.resource.as_ref()).collect()
             }
-            Body::Doctor { .. } | Body::Expand { .. } | Body::None => Vec::new(),
+            Body::Doctor { .. } | Body::Expand { .. } | Body::Show { .. } | Body::None => {
+                Vec::new()
+            }
         }
     }
 }

@@ -16,6 +16,8 @@ pub fn summary(report: &Report, stress: impl Fn(&str) -> String) -> String {
         Body::Push { steps, effects, .. } => push_counts(report, steps, effects, stress),
         Body::Files { files } => file_counts(report, files, stress),
         Body::Expand { resources, .. } => vec![count(resources.len(), "resource")],
+        Body::Show { .. } if report.failed() => Vec::new(),
+        Body::Show { access, .. } => vec![format!("{} found", count(access.len(), "grant"))],
         Body::Doctor { checks } => {
             let having = |status| checks.iter().filter(|check| check.status == status).count();
             let counts = [

@@ -7,6 +7,7 @@ mod order;
 mod page;
 mod plan;
 mod problems;
+mod shown;
 
 pub use escape::code;
 use escape::{block, html_code, prose, table_row};
@@ -49,6 +50,9 @@ fn document(report: &Report, budget: usize, verbose: bool) -> String {
         } => plan::sections(report, steps, skipped, effects, verbose),
         Body::Files { files } => files::sections(report, files),
         Body::Expand { resources, outputs } => after_problems(vec![expansion(resources, outputs)]),
+        Body::Show { resources, access } => {
+            after_problems(shown::sections(report, resources, access))
+        }
         Body::Doctor { checks } => after_problems(vec![check_table(checks)]),
         Body::None => after_problems(Vec::new()),
     };

@@ -77,7 +77,7 @@ fn name_of(file: &RepoPath, verbose: bool) -> Option<&str> {
     }
 }
 
-fn styled(parts: &[Part]) -> String {
+pub fn styled(parts: &[Part]) -> String {
     let one = |part: &Part| {
         let style = match part {
             Part::Alarm(_) => RED,

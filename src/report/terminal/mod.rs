@@ -3,6 +3,7 @@
 mod effects;
 mod plan;
 mod problem;
+mod shown;
 mod steps;
 
 use anstyle::{AnsiColor, Style};
@@ -46,6 +47,7 @@ pub fn terminal(report: &Report, verbose: bool) -> Rendered {
         } => plan::lines(report, steps, skipped, effects, verbose),
         Body::Files { files } => file_lines(report, files, verbose),
         Body::Expand { resources, outputs } => expansion_lines(resources, outputs),
+        Body::Show { resources, access } => shown::lines(resources, access, &report.names, verbose),
         Body::Doctor { checks } => check_lines(checks),
         Body::None => Vec::new(),
     };
@@ -73,7 +75,7 @@ fn closing(report: &Report, verbose: bool) -> String {
     let mut line = format!("{BOLD}{summary}{BOLD:#}");
     match &report.body {
         Body::None => return String::new(),
-        Body::Expand { .. } if report.failed() => return String::new(),
+        Body::Expand { .. } | Body::Show { .. } if report.failed() => return String::new(),
         Body::Push { steps, effects, .. } if steps.is_empty() && effects.left.is_empty() => {
             if report.head.is_some() || report.base_reason.is_some() {
                 let joint = if report.failed() { " in" } else { " for" };
@@ -89,7 +91,7 @@ fn closing(report: &Report, verbose: bool) -> String {
         Body::Files { files } if hides_added(report, files, verbose) => {
             line += " (-v lists every file)"
         }
-        Body::Files { .. } | Body::Expand { .. } | Body::Doctor { .. } => {}
+        Body::Files { .. } | Body::Expand { .. } | Body::Show { .. } | Body::Doctor { .. } => {}
     }
     line + ".\n"
 }

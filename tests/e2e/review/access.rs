@@ -3,6 +3,7 @@
 mod grants;
 mod moves;
 mod roles;
+mod show;
 
 use serde_json::{Value, json};
 
