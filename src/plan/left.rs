@@ -43,13 +43,13 @@ pub fn all_left(
     let is_taken_over = |id| head.known_owner_nearby(id).is_some();
     let of_steps = changes().filter_map(|(step, change)| {
         let because = match change.cause.as_ref()? {
-            Cause::NoLongerDeclared => Staying::NoLongerDeclared,
+            Cause::NoLongerDeclared | Cause::MayBeLeft => Staying::NoLongerDeclared,
             Cause::Stack(StackFate::Detached) if !is_taken_over(change.id()?) => Staying::Detached,
             Cause::Result(Finding::Undeletable) => Staying::Skipped(Skip::DeletionUnsupported),
             _ => return None,
         };
         Some(Left {
-            resource: Some(change.id()?.clone()),
+            resource: change.id().cloned(),
             file: step.file().clone(),
             because,
         })

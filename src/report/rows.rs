@@ -67,7 +67,10 @@ pub fn rows<'a>(report: &'a Report, steps: &'a [Step], effects: &Effects) -> Vec
                 rows.push(row);
             }
         }
-        if step.changes.is_empty() || has_setback(step.outcome) && !show_setback(&mut rows) {
+        if step.changes.is_empty() {
+            rows.push(Row::of_step(step));
+        }
+        if has_setback(step.outcome) && !show_setback(&mut rows) {
             rows.push(Row::of_step(step));
         }
         all.extend(rows);
@@ -151,6 +154,8 @@ impl<'a> Row<'a> {
             kind: match step.action {
                 Action::Delete => Kind::Delete,
                 Action::Register => Kind::Register,
+                // It declares no resource, as a template whose conditions are all false.
+                Action::Deploy if step.changes.is_empty() => Kind::Unchanged,
                 Action::Deploy => Kind::Unknown,
             },
             outcome: step.outcome,

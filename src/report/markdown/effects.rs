@@ -29,7 +29,12 @@ pub fn access(report: &Report, all: &[Access]) -> [Section; 2] {
         let mut text = sentence(&phrase::access(access, &report.names));
         text.extend(access.because.iter().map(|why| format!(": {}", prose(why))));
         text.extend((access.condition.iter()).map(|rule| format!(", if {}", code(rule))));
-        format!("{text} ({})", file_link(report, access.path.as_ref()))
+        let rank = match access.privileged {
+            Some(false) => Rank::Creation,
+            Some(true) | None => Rank::Effect,
+        };
+        let file = file_link(report, access.path.as_ref());
+        (rank, format!("{text} ({file})"))
     };
     let is_change = all.iter().any(|access| access.change.is_some());
     let total = count(all.len(), if is_change { "change" } else { "grant" });
@@ -48,7 +53,8 @@ fn left(report: &Report, all: &[Left]) -> [Section; 2] {
     let entry = |left: &Left| {
         let subject = sentence(&phrase::left(left, &report.names));
         let file = file_link(report, Some(&left.path));
-        format!("{subject}: {} ({file})", prose(left.message))
+        let why = prose(left.message);
+        (Rank::Effect, format!("{subject}: {why} ({file})"))
     };
     let lead = "**Left in Azure:** this leaves the repository, and is not deleted.";
     listing("WARNING", lead, "resource", all.iter().map(entry).collect())
@@ -58,14 +64,20 @@ fn moves(all: &[Move], names: &Names) -> Vec<Section> {
     let mut sections = Vec::new();
     for moved in all {
         let policies = |verb: &'static str, policies: &[Inherited]| {
-            let entry = |policy| format!("{verb} {}", sentence(&phrase::inherited(policy, names)));
+            let entry = |policy| {
+                let policy = sentence(&phrase::inherited(policy, names));
+                (Rank::Creation, format!("{verb} {policy}"))
+            };
             Vec::from_iter(policies.iter().map(entry))
         };
         let mut entries = policies("**loses**", &moved.policy_lost);
-        entries.extend(policies("gains", &moved.policy_gained));
+        // Many losses must not push every gain into the fold.
+        let first = entries.len().min(SHOWN - moved.policy_gained.len().min(2));
+        entries.splice(first..first, policies("gains", &moved.policy_gained));
         let mut lead = format!("**Move:** {}.", sentence(&phrase::moving(moved, names)));
         if entries.is_empty() {
-            entries.push("No policy that the repository has starts or stops reaching it.".into());
+            let none = "No policy that the repository has starts or stops reaching it.";
+            entries.push((Rank::Alert, none.to_owned()));
         } else {
             let lost = count(moved.policy_lost.len(), "policy assignment");
             lead += &format!(" It loses {lost} and gains {}.", moved.policy_gained.len());
@@ -76,20 +88,21 @@ fn moves(all: &[Move], names: &Names) -> Vec<Section> {
 }
 
 /// The first entries in one of GitHub's coloured boxes, and the others in a fold below it.
-fn listing(kind: &str, lead: &str, noun: &'static str, mut shown: Vec<String>) -> [Section; 2] {
+///
+/// An entry's rank counts only in the fold.
+fn listing(
+    kind: &str,
+    lead: &str,
+    noun: &'static str,
+    mut shown: Vec<(Rank, String)>,
+) -> [Section; 2] {
     let rest = shown.split_off(shown.len().min(SHOWN));
-    let items = |entries: &[String], rank, start| {
-        Vec::from_iter(
-            entries
-                .iter()
-                .map(|entry| (rank, format!("{start}- {entry}\n"))),
-        )
-    };
-    let head = format!("> [!{kind}]\n> {lead}\n");
+    let more = count(rest.len(), &format!("more {noun}"));
+    let shown = (shown.into_iter()).map(|(_, entry)| (Rank::Alert, format!("> - {entry}\n")));
+    let rest = (rest.into_iter()).map(|(rank, entry)| (rank, format!("- {entry}\n")));
     [
-        Section::new(noun, items(&shown, Rank::Alert, "> ")).between(head, ""),
-        Section::new(noun, items(&rest, Rank::Effect, ""))
-            .folded(&count(rest.len(), &format!("more {noun}"))),
+        Section::new(noun, shown).between(format!("> [!{kind}]\n> {lead}\n"), ""),
+        Section::new(noun, rest).folded(&more),
     ]
 }
 

@@ -10,11 +10,12 @@ const NOTICE: usize = 400;
 pub enum Rank {
     Alert,
     Deletion,
-    /// Access, moves and what stays behind, beyond the first few.
+    /// Privileged access and what stays behind, beyond the first few.
     Effect,
     Modification,
     /// The values that a plan changes or deletes.
     Difference,
+    /// Also the other access, and the policy of a move, beyond the first few.
     Creation,
     Warning,
     /// A row of a pull, or one of a plan that shows no difference.

@@ -3,6 +3,7 @@ use proptest::test_runner::RngSeed;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::*;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::report::{CommandName, samples};
 
 /// What a document is made of, and its text outside code.
@@ -75,9 +76,19 @@ fn a_thousand_steps_fit_a_comment_that_keeps_every_deletion_and_counts_the_rest(
     assert_eq!(text.matches("| **delete** |").count(), 100);
     let dropped = 900 - text.matches("| modify |").count();
     assert!(
-        text.contains(&format!("room: 900 property diffs, {dropped} changes.")),
+        text.contains(&format!("room:** 900 property diffs, {dropped} changes.")),
         "{text}"
     );
+}
+
+#[test]
+fn a_difference_is_kept_when_warnings_fill_the_room() {
+    let mut report = samples::large_plan(1);
+    let warning = |length| Diagnostic::warning(Code::Stale, "x".repeat(length));
+    report.diagnostics.extend((200..300).map(warning));
+    let text = markdown(&report, 2000);
+    assert!(text.contains("+ properties.enforcementMode"), "{text}");
+    assert!(text.contains(" warnings. The JSON report"), "{text}");
 }
 
 #[test]

@@ -80,3 +80,22 @@ fn a_subscription_that_leaves_the_repository_is_left_with_all_that_it_holds() {
         );
     }
 }
+
+#[test]
+fn a_resource_whose_name_only_azure_knew_is_left_without_an_id() {
+    let repo = Repo::pulled();
+    let address = format!(
+        "[reference('{}', '2024-05-01').resourceGuid]",
+        table_id("a")
+    );
+    let mut unnamed = route_table(&address);
+    unnamed["type"] = "Microsoft.Network/networkSecurityGroups".into();
+    repo.write_json(spare("rt.json"), &template([route_table("a"), unnamed]))
+        .commit();
+    repo.write_json(spare("rt.json"), &table("a"));
+
+    let plan = [PLAN, &["--base", "HEAD"]].concat();
+    let run = repo.azsync(&plan).succeeds();
+    assert_eq!(left(&run), [(String::new(), "no-longer-declared")]);
+    assert!(markdown(&repo, &plan).contains("some left in Azure"));
+}

@@ -86,3 +86,13 @@ fn a_hint_does_not_ask_for_an_edit_that_was_just_made() {
     tag_in_file(&repo, &spare("rt.json"), "new");
     assert_mentions(&hint(), "`rt.json` is deployed too");
 }
+
+#[test]
+fn a_template_that_declares_nothing_counts_as_no_resource() {
+    let repo = Repo::pulled();
+    repo.write_json(spare("rt.json"), &tables(1))
+        .write_json(spare("empty.json"), &tables(0))
+        .commit();
+    assert!(markdown(&repo, PREVIEW).starts_with("### Plan: 1 to create\n"));
+    assert!(markdown(&repo, PUSH).starts_with("### Push: 1 created\n"));
+}
