@@ -62,6 +62,8 @@ impl Entry {
 }
 
 /// Names the roles and identities, and puts first what is privileged, then what may be.
+///
+/// A landing zone grants to a hundred identities, which must not bury one grant to a person.
 pub(super) fn finish(mut entries: Vec<Entry>, roles: &Roles, models: &[&Model]) -> Vec<Entry> {
     for entry in &mut entries {
         let look_up = || Some(roles.find(entry.grant.role.as_ref()?));
@@ -74,6 +76,8 @@ pub(super) fn finish(mut entries: Vec<Entry>, roles: &Roles, models: &[&Model]) 
         (
             weight,
             entry.direction,
+            entry.grant.identity_of.is_some(),
+            role != "Owner",
             entry.grant.scope.clone(),
             role,
             entry.grant.key(),

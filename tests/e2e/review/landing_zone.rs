@@ -32,7 +32,12 @@ fn leads_with(repo: &Repo, name: &str, wanted: &[&str]) {
 #[ignore = "needs ../shared"]
 fn each_comment_shows_what_matters_on_its_first_screen() {
     let repo = landing_zone();
-    leads_with(&repo, "all", &["| Scope | Changes |", "**(privileged)**"]);
+    let wanted = [
+        "### Plan: 430 to create\n",
+        "| Scope | Changes |",
+        "gains `Owner`",
+    ];
+    leads_with(&repo, "all", &wanted);
 
     let values = at(
         &folder(""),
@@ -73,5 +78,5 @@ fn each_comment_shows_what_matters_on_its_first_screen() {
     repo.write_json(at(&folder("sandboxes"), "payments.json"), &template([link]));
     let wanted = "subscription `payments` moves from `alz-corp` to `alz-sandboxes`";
     repo.commit();
-    leads_with(&repo, "move", &[wanted, "**loses**"]);
+    leads_with(&repo, "move", &[wanted, "> - **loses**", "> - gains"]);
 }

@@ -36,9 +36,9 @@ fn a_written_resource_has_its_owner_its_copy_its_values_and_inherited_access() {
     assert_eq!(
         access(&run),
         [
+            "owner on rt-new",
             "contributor on contoso",
             "contributor on bbbbbbbb-bbb",
-            "owner on rt-new",
             "reader on 11111111-111"
         ]
     );
