@@ -22,6 +22,8 @@ inputs:
     default: "false"
   max-deletes:
     description: "The most deletions that a push may make. Unless set, `MaxDeletes` in the settings, or 20."
+  expect:
+    description: "The path of a dry run's JSON report. The push applies that plan, or nothing if it would now do anything else."
   client-id:
     description: "The application or managed identity to sign in as. Without `client-secret` it signs in with GitHub's OIDC token."
   tenant-id:
@@ -102,6 +104,7 @@ runs:
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_PRUNE: ${{ inputs.prune }}
         INPUT_MAX_DELETES: ${{ inputs.max-deletes }}
+        INPUT_EXPECT: ${{ inputs.expect }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
         AZURE_CLIENT_ID: ${{ inputs.client-id || env.AZURE_CLIENT_ID }}

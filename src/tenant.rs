@@ -17,7 +17,7 @@ pub async fn check(layout: &Layout, client: &Client) -> Result<(), Diagnostic> {
     if expected.is_none() && subscriptions.is_empty() {
         return Ok(());
     }
-    let actual = client.tenant_id().await.map_err(unreadable)?;
+    let actual = signed_in(client).await?;
     if let (Some(root), None) = (&expected, &actual)
         && is_root_group(client, root).await?
     {
@@ -51,7 +51,12 @@ pub async fn ask_if_open(
     if layout.tenant_id().is_some() || has_subscriptions || !has_groups {
         return Ok(None);
     }
-    connect.await?.tenant_id().await.map_err(unreadable)
+    signed_in(&connect.await?).await
+}
+
+/// The tenant of the sign-in, if anything that it can see tells.
+pub async fn signed_in(client: &Client) -> Result<Option<Name>, Diagnostic> {
+    client.tenant_id().await.map_err(unreadable)
 }
 
 /// Reads the group directly, since Azure may list no group although one can be read:

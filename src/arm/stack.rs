@@ -133,7 +133,8 @@ impl DenyMode {
 }
 
 impl StackOptions {
-    fn properties(&self) -> Value {
+    /// As a request spells them.
+    pub fn properties(&self) -> Value {
         let (resources, groups) = self.on_unmanage.actions();
         let mut deny =
             json!({ "mode": self.deny.name(), "applyToChildScopes": self.apply_to_child_scopes });

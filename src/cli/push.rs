@@ -1,15 +1,15 @@
 //! `azsync push`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::progress::Progress;
 use super::{Context, alone};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::git::Tree;
-use crate::history::{Attempt, FirstRun, Head, Ledger, Range, RangeRequest};
+use crate::history::{Attempt, FirstRun, Head, Ledger, PlannedBase, Range, RangeRequest};
 use crate::model::Model;
 use crate::plan::{Facts, Inputs, Wanted};
-use crate::push::{self, DeployedTrees, Mode, Push};
+use crate::push::{self, Approved, DeployedTrees, Mode, Push};
 use crate::report::{Body, CommandName, Report};
 use crate::settings::Settings;
 
@@ -43,9 +43,15 @@ pub struct Args {
     /// Stop before any write if more than N resources would be deleted [default: Azsync.MaxDeletes, or 20]
     #[arg(long, value_name = "N")]
     pub(super) max_deletes: Option<usize>,
+    /// Apply the plan in this JSON report of a dry run, or nothing if the push would now do anything else
+    #[arg(long, value_name = "PLAN.json")]
+    pub(super) expect: Option<PathBuf>,
     /// Set by the Action.
     #[arg(skip)]
     pub(super) first_run: Option<FirstRun>,
+    /// Set by the Action for a dry run of the deployed branch, whose `base` a real push would get too.
+    #[arg(skip)]
+    pub(super) foresees_push: bool,
 }
 
 pub async fn run(args: Args, context: &Context) -> Report {
@@ -62,6 +68,8 @@ async fn try_run(
     context: &Context,
     report: &mut Report,
 ) -> Result<(), Vec<Diagnostic>> {
+    let approved = (args.expect.as_deref()).map(|file| read_plan(file, args, context));
+    let approved = approved.transpose().map_err(alone)?;
     let repo = context.repo().map_err(alone)?;
     let _lock = (!args.dry_run)
         .then(|| repo.lock())
@@ -92,6 +100,7 @@ async fn try_run(
         head: &head,
         model: &model,
         ledger: &ledger,
+        approved: approved.as_ref(),
     };
     let outcome = match args.all || !args.paths.is_empty() {
         true => run.redeploy(report).await,
@@ -104,6 +113,26 @@ async fn try_run(
     Ok(())
 }
 
+fn read_plan(file: &Path, args: &Args, context: &Context) -> Result<Approved, Diagnostic> {
+    let name = file.display().to_string();
+    let bytes = std::fs::read(context.directory.join(file)).map_err(|error| {
+        Diagnostic::error(
+            Code::InvalidPlan,
+            format!("cannot read the plan `{name}`: {error}"),
+        )
+        .with_hint(
+            "name the JSON report of a dry run; a relative path starts at the working directory",
+        )
+    })?;
+    let approved = Approved::read(&name, &bytes)?;
+    if args.offline && !approved.is_offline {
+        let message =
+            format!("`{name}` was planned with credentials, so it cannot be checked offline");
+        return Err(Diagnostic::error(Code::Usage, message).with_hint("leave out `--offline`"));
+    }
+    Ok(approved)
+}
+
 /// What both kinds of push start from.
 struct Run<'a> {
     args: &'a Args,
@@ -111,6 +140,7 @@ struct Run<'a> {
     head: &'a Head,
     model: &'a Model<'a>,
     ledger: &'a Ledger,
+    approved: Option<&'a Approved>,
 }
 
 impl Run<'_> {
@@ -127,7 +157,7 @@ impl Run<'_> {
             paths: &paths,
             prune: args.prune,
         };
-        self.push(self.model, wanted, report).await
+        self.push(self.model, None, wanted, report).await
     }
 
     async fn push_changes(&self, report: &mut Report) -> Result<(), Diagnostic> {
@@ -135,6 +165,7 @@ impl Run<'_> {
             base: self.args.base.clone(),
             dry_run: self.args.dry_run,
             first_run: self.args.first_run.clone(),
+            planned: self.approved.map(|plan| PlannedBase(plan.base.clone())),
         };
         let range = Range::find(self.ledger, self.head, &wanted)?;
         report.base = range.base.map(|commit| commit.to_string());
@@ -146,6 +177,12 @@ impl Run<'_> {
             .diagnostics
             .extend(range.warnings(self.model.settings));
         let base_settings = self.base_settings(range.base_tree(), report);
+        // A dry run that stands for the real push makes up for all that the push would.
+        let is_preview = wanted.dry_run && !self.args.foresees_push && self.approved.is_none();
+        let wanted = RangeRequest {
+            dry_run: is_preview,
+            ..wanted
+        };
         let attempts = range.to_make_up_for(self.ledger, &wanted)?;
         let attempts = self.with_models(&attempts);
         let after_reverts = range
@@ -158,6 +195,7 @@ impl Run<'_> {
         };
         self.push(
             &self.model.of_tree(range.base_tree(), &base_settings),
+            Some(&range),
             wanted,
             report,
         )
@@ -167,6 +205,7 @@ impl Run<'_> {
     async fn push(
         &self,
         base: &Model<'_>,
+        range: Option<&Range>,
         wanted: Wanted<'_>,
         report: &mut Report,
     ) -> Result<(), Diagnostic> {
@@ -216,6 +255,9 @@ impl Run<'_> {
                 is_recorded,
             },
             mode,
+            commit: self.head.commit,
+            range,
+            approved: self.approved,
             ledger: self.ledger,
             jobs: context.jobs.unwrap_or(DEFAULT_JOBS),
             interrupt: &context.interrupt,

@@ -120,6 +120,8 @@ pub enum Code {
     InvalidParameters,
     /// A path is not one that git checks out.
     InvalidPath,
+    /// The file given to `--expect` is not the report of a dry run that succeeded.
+    InvalidPlan,
     /// A request for a feature or provider is incomplete.
     InvalidRegistration,
     /// A setting has a value that it cannot have.
@@ -138,7 +140,7 @@ pub enum Code {
     JqFailed,
     /// Custom filters need `jq`, which is not installed.
     JqMissing,
-    /// `init` left an existing file alone.
+    /// `init` left an existing file alone. It is an error if the file would get around `--approve`.
     Kept,
     /// A removed file reappears in a folder that is no scope.
     LeftItsScope,

@@ -24,6 +24,6 @@ pub use ledger::{Ledger, fetch};
 pub use pending::{Pending, Reason};
 pub use pull_commits::TRAILER as PULL_TRAILER;
 pub use pull_notes::PullNotesWriter;
-pub use range::{FirstRun, Head, Range, RangeRequest};
-pub use recording::{Progress, SentStep};
+pub use range::{FirstRun, Head, PlannedBase, Range, RangeRequest};
+pub use recording::{Progress, Recording, SentStep};
 pub use stale::{StaleFiles, Staleness};

@@ -29,7 +29,14 @@ pub struct RangeRequest {
     pub dry_run: bool,
     /// Set where the first push must not guess its base: `HEAD^` leaves out all but the last commit.
     pub first_run: Option<FirstRun>,
+    /// Set if the push keeps to an approved plan.
+    pub planned: Option<PlannedBase>,
 }
+
+/// The commit that an approved plan counted from; None is the empty tree. It takes the place of a
+/// guess, which any later commit would alter.
+#[derive(Clone, Debug)]
+pub struct PlannedBase(pub Option<String>);
 
 /// What a CI system knows of the run that may be the first.
 #[derive(Clone, Debug)]
@@ -106,9 +113,10 @@ impl Head {
 
 impl Range {
     /// Finds the base to compare the head with. A real push records it until a push has succeeded.
+    /// One with an approved plan does so only when it is known to keep to that.
     pub fn find(ledger: &Ledger, head: &Head, wanted: &RangeRequest) -> Result<Self, Diagnostic> {
         let range = Self::from_base(ledger, head, find_base(ledger, head, wanted)?)?;
-        if !wanted.dry_run {
+        if !wanted.dry_run && wanted.planned.is_none() {
             ledger.record_first_base(range.base)?;
         }
         Ok(range)
@@ -229,7 +237,10 @@ fn find_base(ledger: &Ledger, head: &Head, wanted: &RangeRequest) -> Result<Base
             Ok((base, "the base that was recorded for the first push"))
         }
         Some(base) => Ok((base, "the base of the first push, which did not finish")),
-        None => guessed_base(ledger, head, tip),
+        None => match &wanted.planned {
+            Some(planned) => planned_base(repo, planned, tip),
+            None => guessed_base(ledger, head, tip),
+        },
     }
 }
 
@@ -290,6 +301,24 @@ fn first_run_base(ledger: &Ledger, run: &FirstRun, tip: CommitId) -> Result<Base
             ))
         }
     }
+}
+
+fn planned_base(repo: &Repo, planned: &PlannedBase, tip: CommitId) -> Result<Base, Diagnostic> {
+    const REASON: &str = "the base of the approved plan";
+    let PlannedBase(Some(revision)) = planned else {
+        return Ok((None, REASON));
+    };
+    let base = match repo.resolve(revision) {
+        Ok(base) => repo.merge_base(base, tip)?,
+        Err(error @ git::Error::Shallow) => return Err(error.into()),
+        Err(_) => None,
+    };
+    base.map(|base| (Some(base), REASON)).ok_or_else(|| {
+        let message =
+            format!("the plan starts from commit {revision}, which is not in this history");
+        Diagnostic::error(Code::PlanChanged, message)
+            .with_hint("run the dry run again in this repository, and have the new plan approved")
+    })
 }
 
 /// The base while nothing is known to be deployed.

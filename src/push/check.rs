@@ -1,5 +1,7 @@
 //! All that a push reads before its first write.
 
+use std::collections::BTreeMap;
+
 use futures::future::try_join_all;
 
 use super::overwrites::{self, Overwrite};
@@ -7,8 +9,9 @@ use super::preview::Notes;
 use super::snapshot::Snapshot;
 use super::unnamed_grants::UnnamedGrants;
 use super::{Mode, Push, contents, facts, presumptions, preview};
-use crate::arm::Client;
+use crate::arm::{Client, Stack};
 use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::id::{Name, ResourceId};
 use crate::plan::{self, Change, Inputs, Plan, Step, Wanted};
 use crate::report::Event;
 use crate::settings::OnDrift;
@@ -17,7 +20,11 @@ use crate::tenant;
 /// What the reads before the first write have found.
 pub struct Checked {
     pub client: Client,
+    /// The tenant of the sign-in, if a plan has to name it and the tree does not.
+    pub tenant: Option<Name>,
     pub before: Snapshot,
+    /// Those of the plan's stacks that exist.
+    pub stacks: BTreeMap<ResourceId, Stack>,
     pub overwrites: Vec<Overwrite>,
 }
 
@@ -37,10 +44,10 @@ pub async fn run(
         total: 0,
     });
     let (tenant, facts) = tokio::join!(
-        tenant::check(&push.inputs.head.layout, &client),
+        check_tenant(push, &client),
         facts::corrections(&client, plan)
     );
-    tenant?;
+    let tenant = tenant?;
     let facts = facts?;
     if let Some(facts) = &facts {
         *plan = plan::plan(&Inputs {
@@ -68,25 +75,42 @@ pub async fn run(
         Mode::Offline | Mode::Apply(_) => Vec::new(),
     };
     let answers = facts.and_then(|facts| facts.answers).unwrap_or_default();
-    let known = Snapshot::of_facts(&plan.steps, &live, &answers);
-    let mut checked = look_for_drift(push, client, plan, known).await;
-    checked.before.unnamed_grants = UnnamedGrants::list(&checked.client, &plan.steps).await;
-    presumptions::check(&checked.client, &mut plan.steps, &checked.before).await;
+    let mut before = Snapshot::of_facts(&plan.steps, &live, &answers);
+    let overwrites = look_for_drift(push, &client, plan, &mut before).await;
+    before.unnamed_grants = UnnamedGrants::list(&client, &plan.steps).await;
+    presumptions::check(&client, &mut plan.steps, &before).await;
     plan.diagnostics.extend(Notes::warnings(notes, &plan.steps));
-    plan.earlier.add_live(checked.before.read());
-    Ok((!plan.failed()).then_some(checked))
+    plan.earlier.add_live(before.read());
+    Ok((!plan.failed()).then_some(Checked {
+        client,
+        tenant,
+        before,
+        stacks: live.stacks,
+        overwrites,
+    }))
+}
+
+/// Refuses another tenant than the tree's, and returns [`Checked::tenant`].
+async fn check_tenant(push: &Push<'_>, client: &Client) -> Result<Option<Name>, Diagnostic> {
+    let layout = &push.inputs.head.layout;
+    tenant::check(layout, client).await?;
+    let is_needed = push.mode == Mode::Preview || push.approved.is_some();
+    match is_needed && layout.tenant_id().is_none() {
+        true => tenant::signed_in(client).await,
+        false => Ok(None),
+    }
 }
 
 /// Reads each resource that is to be written, and finds the changes in Azure that the push would undo.
 async fn look_for_drift(
     push: &Push<'_>,
-    client: Client,
+    client: &Client,
     plan: &mut Plan,
-    mut before: Snapshot,
-) -> Checked {
+    before: &mut Snapshot,
+) -> Vec<Overwrite> {
     let deploys = plan.steps.iter().filter_map(Step::deploy);
-    let failures = before.complete(&client, deploys).await;
-    let overwrites = overwrites::find(&plan.steps, &push.inputs, push.deployed, &before);
+    let failures = before.complete(client, deploys).await;
+    let overwrites = overwrites::find(&plan.steps, &push.inputs, push.deployed, before);
     let must_stop = push.inputs.head.settings.on_drift == OnDrift::Stop;
     // A push that goes on reports afterwards what it has really undone.
     if must_stop || push.mode == Mode::Preview {
@@ -106,11 +130,7 @@ async fn look_for_drift(
             _ => problem,
         }
     }));
-    Checked {
-        client,
-        before,
-        overwrites,
-    }
+    overwrites
 }
 
 /// A deployment that an earlier push left running would otherwise undo what this one does.

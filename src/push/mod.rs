@@ -1,6 +1,7 @@
 //! Carries a plan out, or asks Azure what it would do. It never prints.
 
 mod apply;
+mod approval;
 mod check;
 mod contents;
 mod effects;
@@ -22,6 +23,7 @@ mod verify;
 
 use tokio_util::sync::CancellationToken;
 
+pub use self::approval::Approved;
 use self::check::Checked;
 pub use self::overwrites::DeployedTrees;
 use self::result::StepResult;
@@ -30,7 +32,8 @@ use self::snapshot::Snapshot;
 use crate::arm::Client;
 use crate::diagnostic::Diagnostic;
 use crate::git::CommitId;
-use crate::history::Ledger;
+use crate::history::{Ledger, Range, Recording};
+use crate::model::WrittenSecrets;
 use crate::plan::{self, Inputs, Plan, Step, Wanted};
 use crate::report::{Event, Observer, Outcome, Report};
 
@@ -49,6 +52,12 @@ pub struct Push<'a> {
     pub inputs: Inputs<'a>,
     pub deployed: DeployedTrees<'a>,
     pub mode: Mode,
+    /// None is the working tree.
+    pub commit: Option<CommitId>,
+    /// None for a redeployment.
+    pub range: Option<&'a Range>,
+    /// The plan that it must keep to.
+    pub approved: Option<&'a Approved>,
     pub ledger: &'a Ledger,
     /// How many steps may run at once.
     pub jobs: usize,
@@ -63,14 +72,19 @@ pub async fn run(
     report: &mut Report,
 ) {
     let mut plan = plan::plan(&push.inputs);
-    let mut checked = None;
+    if !plan.failed() {
+        let refusal = approval::check_offline(push, &plan);
+        plan.diagnostics.extend(refusal);
+    }
+    let (mut checked, mut former) = (None, WrittenSecrets::default());
     let has_questions = !plan.steps.is_empty() || !plan.assumed_deleted.is_empty();
     if push.mode != Mode::Offline && !plan.failed() && has_questions {
         // From here on, the report may show what Azure still holds from earlier pushes.
         let DeployedTrees { base, attempts, .. } = push.deployed;
         let attempts = attempts.iter().map(|(attempt, _)| &attempt.tree);
         let trees = attempts.chain([base.tree]);
-        report.note_secrets(&push.inputs.head.former_secrets(trees));
+        former = push.inputs.head.former_secrets(trees);
+        report.note_secrets(&former);
         let outcome = push
             .interrupt
             .run_until_cancelled(check::run(push, connect, &mut plan))
@@ -80,9 +94,19 @@ pub async fn run(
             Err(problem) => plan.diagnostics.push(problem),
         }
     }
+    let stands = |plan: &Plan| !plan.failed() && !push.interrupt.is_cancelled();
+    if stands(&plan)
+        && let Some(refusal) = approval::check(push, &plan, checked.as_ref(), &former)
+    {
+        plan.diagnostics.push(refusal);
+    }
     let results = match push.mode {
         Mode::Apply(head) => Some(carry_out(push, head, checked, &mut plan, report).await),
-        Mode::Offline | Mode::Preview => None,
+        Mode::Offline | Mode::Preview => {
+            let intent = || approval::intent(push, &plan, checked.as_ref(), &former);
+            report.intent = stands(&plan).then(intent);
+            None
+        }
     };
     report.interrupted = push.interrupt.is_cancelled();
     show(&push.inputs, &plan, results.as_deref(), report);
@@ -97,12 +121,11 @@ async fn carry_out(
     report: &Report,
 ) -> Vec<StepResult> {
     let mut results = vec![StepResult::NOT_STARTED; plan.steps.len()];
-    if let Some(checked) = checked.filter(|_| !plan.steps.is_empty()) {
+    // An interrupted push may not have been compared with the approved plan.
+    let may_write = !plan.steps.is_empty() && !plan.failed() && !push.interrupt.is_cancelled();
+    if let Some(checked) = checked.filter(|_| may_write) {
         let model = push.inputs.head;
-        match push
-            .ledger
-            .begin(head, &record::planned(&plan.steps, model))
-        {
+        match begin(push, head, &plan.steps) {
             Ok(recording) => {
                 let mut announced = report.clone();
                 show(&push.inputs, plan, None, &mut announced);
@@ -130,6 +153,15 @@ async fn carry_out(
         plan.diagnostics.extend(push.ledger.finish(head).err());
     }
     results
+}
+
+/// Notes the steps in the journal. A push with an approved plan has not recorded its base yet.
+fn begin<'a>(push: &Push<'a>, head: CommitId, steps: &[Step]) -> Result<Recording<'a>, Diagnostic> {
+    if let Some(range) = push.range {
+        push.ledger.record_first_base(range.base)?;
+    }
+    push.ledger
+        .begin(head, &record::planned(steps, push.inputs.head))
 }
 
 /// Warns of what the steps did besides what their files ask for.

@@ -32,7 +32,7 @@ pub use names::Names;
 pub use phrase::principal_kind;
 pub use shown::Shown;
 pub use terminal::{StepLines, terminal};
-pub use text::{count, duration, plain, short_commit, shorten};
+pub use text::{count, duration, plain, short_commit, shorten, sides};
 
 #[cfg(test)]
 pub mod samples;

@@ -35,6 +35,11 @@ pub struct Report {
     /// A pull or drift check finished, but could not read everything.
     pub incomplete: bool,
     pub interrupted: bool,
+    /// What `push --expect` compares. Only a dry run of `push` that succeeded has it. Its contents are
+    /// no interface.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, schemars(with = "Option<serde_json::Map<String, Value>>"))]
+    pub intent: Option<Value>,
     /// The values of secure parameters, which [`Report::redacted`] masks wherever they occur.
     #[serde(skip)]
     pub secrets: BTreeSet<String>,

@@ -123,10 +123,60 @@ fn azure_pipelines_get_the_same_four_and_no_github_workflow() {
 }
 
 #[test]
+fn with_approval_only_the_job_in_the_environment_signs_in_to_write() {
+    let repo = Repo::new();
+    let run = repo
+        .azsync(&[&INIT[..], &["--approve"]].concat())
+        .succeeds();
+    assert_eq!(run.files().len(), 4);
+    let mut writers = Vec::new();
+    for (_, path) in &run.files()[1..] {
+        for job in yaml(&repo, path)["jobs"].as_hash().unwrap().values() {
+            let steps = job["steps"].as_vec().unwrap().iter();
+            let writes = |step: &&Yaml| {
+                step["with"]["client-id"].as_str() == Some("${{ vars.AZURE_CLIENT_ID }}")
+            };
+            writers.extend(steps.filter(writes).map(|step| (job.clone(), step.clone())));
+        }
+    }
+    let [(job, step)] = &writers[..] else {
+        panic!("{writers:?}");
+    };
+    assert_eq!(
+        [job["needs"].as_str(), job["environment"].as_str()],
+        [Some("plan"), Some("azsync")]
+    );
+    assert!(step["with"]["expect"].as_str().is_some());
+}
+
+#[test]
+fn approval_is_refused_where_it_would_not_hold() {
+    let repo = Repo::new();
+    let approve = [&INIT[..], &["--approve"]].concat();
+    repo.azsync(&[&approve[..], &["--azure-pipelines"]].concat())
+        .fails_with("usage");
+    assert!(repo.files().is_empty());
+
+    repo.azsync(&INIT).succeeds();
+    assert_eq!(repo.azsync(&approve).exits(1).codes(), ["kept"; 3]);
+    for name in ["push", "redeploy", "pull"] {
+        repo.remove(format!(".github/workflows/azsync-{name}.yml"));
+    }
+    assert_eq!(repo.azsync(&approve).succeeds().files().len(), 2);
+    assert!(repo.azsync(&approve).succeeds().files().is_empty());
+}
+
+#[test]
 #[ignore = "needs actionlint"]
 fn actionlint_passes_our_workflows_and_those_that_init_writes() {
     let repo = Repo::new();
     repo.azsync(&INIT).succeeds();
+    let approving = Repo::new();
+    approving
+        .azsync(&[&INIT[..], &["--approve"]].concat())
+        .succeeds();
+    let workflow = approving.read(".github/workflows/azsync-push.yml");
+    repo.write(".github/workflows/azsync-approve.yml", workflow);
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     repo.copy_tree(&root.join(".github/workflows"));
     // As a local action, actionlint also checks the inputs and outputs that the workflows use.
@@ -143,7 +193,7 @@ fn actionlint_passes_our_workflows_and_those_that_init_writes() {
         .into_keys()
         .filter(|path| path.ends_with(".yml") && path != "local/action.yml")
         .collect();
-    assert_eq!(workflows.len(), 10);
+    assert_eq!(workflows.len(), 12);
     repo.run(repo.program("actionlint").args(workflows))
         .succeeds();
 }

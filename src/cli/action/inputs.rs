@@ -23,6 +23,7 @@ pub struct Inputs {
     pub paths: Vec<String>,
     pub prune: bool,
     pub max_deletes: Option<usize>,
+    pub expect: Option<String>,
     pub event: Event,
 }
 
@@ -121,6 +122,7 @@ impl Inputs {
                 .collect(),
             prune: variables.switch("prune")?.unwrap_or(false),
             max_deletes: variables.input("max-deletes").map(number).transpose()?,
+            expect: variables.input("expect").map(str::to_owned),
             event,
         };
         inputs
@@ -144,6 +146,9 @@ impl Inputs {
                 Some("`paths` are redeployed whatever changed, so they take no `base`")
             }
             Command::Push => None,
+            Command::Pull | Command::Drift if self.expect.is_some() => {
+                Some("`expect` applies only to `command: push`")
+            }
             Command::Pull | Command::Drift if self.offline => {
                 Some("only `command: push` can run offline, or for a fork's pull request")
             }
@@ -265,6 +270,11 @@ mod tests {
                 &[("COMMAND", "deploy")],
                 Event::Other,
                 "`push`, `pull` or `drift`",
+            ),
+            (
+                &[("COMMAND", "drift"), ("EXPECT", "plan.json")],
+                Event::Other,
+                "`expect` applies only",
             ),
             (&[("MAX_DELETES", "-1")], Event::Other, "a whole number"),
             (

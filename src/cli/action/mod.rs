@@ -111,12 +111,15 @@ impl<'a> Job<'a> {
             base: self.inputs.base.clone(),
             prune: self.inputs.prune,
             max_deletes: self.inputs.max_deletes,
+            expect: self.inputs.expect.as_ref().map(Into::into),
             ..push::Args::default()
         }
     }
 
     fn first_run(&self) -> FirstRun {
         match &self.inputs.event {
+            // An earlier run may have been rejected, and then nothing recorded its commits as undeployed.
+            _ if self.inputs.expect.is_some() => FirstRun::Manual,
             // GitHub gives forty zeros as the commit before a push that created the branch.
             Event::Push { before } if before.bytes().all(|digit| digit == b'0') => {
                 FirstRun::NewBranch

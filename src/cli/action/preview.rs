@@ -35,7 +35,7 @@ pub async fn run(job: &Job<'_>) -> Report {
 }
 
 async fn plan(job: &Job<'_>, base: Option<&str>) -> Report {
-    // Given a base, the plan does not rest on the ledger, and the checkout may keep no credentials.
+    // Given a base, the plan can do without the ledger, and the checkout may keep no credentials.
     let fetched = history::fetch(&job.repo);
     if let (Err(problem), None) = (&fetched, base) {
         return Report {
@@ -48,6 +48,8 @@ async fn plan(job: &Job<'_>, base: Option<&str>) -> Report {
         offline: job.inputs.offline,
         base: base.map(str::to_owned),
         head: Some("HEAD".to_owned()),
+        foresees_push: base.is_some()
+            && matches!(job.inputs.event, Event::Push { .. } | Event::Other),
         ..job.push_args()
     };
     let mut report = job.azsync(Command::Push(args)).await;

@@ -21,11 +21,30 @@ macro_rules! templates {
 const SETTINGS: &str = include_str!("settings.json");
 const GITHUB: &[(&str, &str)] = templates!("github" to ".github/workflows":
     "azsync-preview.yml", "azsync-push.yml", "azsync-redeploy.yml", "azsync-pull.yml");
+/// The push workflow also redeploys here, so that nothing is written without approval.
+const GITHUB_WITH_APPROVAL: &[(&str, &str)] = &[
+    (
+        ".github/workflows/azsync-preview.yml",
+        include_str!("github/azsync-preview.yml"),
+    ),
+    (
+        ".github/workflows/azsync-push.yml",
+        include_str!("github/azsync-approve.yml"),
+    ),
+    (
+        ".github/workflows/azsync-pull.yml",
+        include_str!("github/azsync-pull.yml"),
+    ),
+];
 const AZURE_PIPELINES: &[(&str, &str)] = templates!("azure-pipelines" to ".pipelines":
     "azsync-preview.yml", "azsync-push.yml", "azsync-redeploy.yml", "azsync-pull.yml", "azsync-steps.yml", "azsync.sh");
 
 const GITHUB_NEXT: &str = "give an application a federated credential for this repository, then set the \
     repository variables `AZURE_CLIENT_ID` and `AZURE_TENANT_ID`";
+const APPROVAL_NEXT: &str = "create the environment `azsync` with required reviewers, or nothing waits; \
+    give the application in `AZURE_CLIENT_ID` a federated credential for that environment only, and the \
+    one in `AZURE_PREVIEW_CLIENT_ID` one for the branch; set `AZURE_TENANT_ID`; then run the push \
+    workflow once by hand, with `base`";
 const AZURE_PIPELINES_NEXT: &str = "create the service connections `azsync` and `azsync-preview`, then a \
     pipeline from each of the preview, push, redeploy and pull files";
 
@@ -38,6 +57,10 @@ pub struct Args {
     /// Write pipelines for Azure DevOps in place of GitHub workflows
     #[arg(long)]
     azure_pipelines: bool,
+
+    /// Have each push plan, wait for approval in a GitHub environment, and apply that plan
+    #[arg(long)]
+    approve: bool,
 }
 
 pub fn run(args: &Args, context: &Context) -> Report {
@@ -48,11 +71,25 @@ fn write_all(args: &Args, context: &Context) -> Result<Report, Diagnostic> {
     let repo = context.repo()?;
     let directory = repo.relative(&context.directory)?;
     let branch = repo.default_branch()?.unwrap_or_else(|| "main".to_owned());
-    let (templates, next) = if args.azure_pipelines {
-        (AZURE_PIPELINES, AZURE_PIPELINES_NEXT)
-    } else {
-        (GITHUB, GITHUB_NEXT)
+    let (templates, next) = match (args.azure_pipelines, args.approve) {
+        (false, false) => (GITHUB, GITHUB_NEXT),
+        (false, true) => (GITHUB_WITH_APPROVAL, APPROVAL_NEXT),
+        (true, false) => (AZURE_PIPELINES, AZURE_PIPELINES_NEXT),
+        (true, true) => {
+            let message = "`--approve` writes only GitHub workflows, and no Azure Pipelines";
+            return Err(Diagnostic::error(Code::Usage, message).with_hint(
+                "leave it out, and add an approval check to the environment `azsync`; to hold the push to a plan, give `azsync push --expect` the report of an earlier stage's dry run",
+            ));
+        }
     };
+
+    let obstacles = Vec::from_iter(ways_around_approval(repo.root()).filter(|_| args.approve));
+    if !obstacles.is_empty() {
+        return Ok(Report {
+            diagnostics: obstacles,
+            ..Report::new(CommandName::Init, Body::Files { files: Vec::new() })
+        });
+    }
 
     let own = "our own file names stay in the repository";
     let mut wanted = vec![(
@@ -62,7 +99,7 @@ fn write_all(args: &Args, context: &Context) -> Result<Report, Diagnostic> {
     for (path, template) in templates {
         wanted.push((
             RepoPath::new(path).expect(own),
-            fill(template, &args.action, &branch, &directory),
+            fill(template, args, &branch, &directory),
         ));
     }
     let (mut files, mut diagnostics) = (Vec::new(), Vec::new());
@@ -80,13 +117,9 @@ fn write_all(args: &Args, context: &Context) -> Result<Report, Diagnostic> {
         }
     }
     if !files.is_empty() {
-        diagnostics.push(
-            note(
-                Code::NextStep,
-                format!("merges into `{branch}` will be deployed"),
-            )
-            .with_hint(next),
-        );
+        let condition = if args.approve { " once approved" } else { "" };
+        let message = format!("merges into `{branch}` will be deployed{condition}");
+        diagnostics.push(note(Code::NextStep, message).with_hint(next));
     }
     Ok(Report {
         diagnostics,
@@ -94,17 +127,34 @@ fn write_all(args: &Args, context: &Context) -> Result<Report, Diagnostic> {
     })
 }
 
+/// The workflows of an earlier `init` that sign in as the identity that deploys, and keep to no plan.
+fn ways_around_approval(root: &Path) -> impl Iterator<Item = Diagnostic> {
+    let goes_around = |path: &&str| {
+        let text = fs::read_to_string(root.join(path)).unwrap_or_default();
+        text.contains("vars.AZURE_CLIENT_ID") && !text.contains("expect:")
+    };
+    let paths = GITHUB.iter().map(|(path, _)| *path);
+    paths.filter(goes_around).map(|path| {
+        let message = format!("`{path}` signs in as the identity that deploys, without approval");
+        Diagnostic::error(Code::Kept, message)
+            .with_hint("remove the file, and run this command again")
+    })
+}
+
 fn note(code: Code, message: String) -> Diagnostic {
     Diagnostic::new(Severity::Note, code, message)
 }
 
-/// Replaces each `__NAME__` with a YAML scalar.
-fn fill(template: &str, action: &Address, branch: &str, directory: &RepoPath) -> String {
+/// Replaces each `__NAME__` with a YAML scalar, or with the name of a variable.
+fn fill(template: &str, args: &Args, branch: &str, directory: &RepoPath) -> String {
+    let action = &args.action;
     let quoted = |text: &str| serde_json::Value::from(text).to_string();
     let value = |name: &Captures| match &name[1] {
         "ACTION" => format!("{}@{}", action.repository, action.reference),
         "REPOSITORY" => quoted(&action.repository),
         "REF" => quoted(&action.reference),
+        "READER" if args.approve => "AZURE_PREVIEW_CLIENT_ID".to_owned(),
+        "READER" => "AZURE_CLIENT_ID".to_owned(),
         "BRANCH" => quoted(branch),
         "ON_BRANCH" => quoted(&format!(
             "github.ref == 'refs/heads/{}'",
@@ -116,7 +166,7 @@ fn fill(template: &str, action: &Address, branch: &str, directory: &RepoPath) ->
             directory.as_str()
         }),
     };
-    let names = Regex::new("__(ACTION|REPOSITORY|REF|BRANCH|ON_BRANCH|DIRECTORY)__")
+    let names = Regex::new("__(ACTION|REPOSITORY|REF|READER|BRANCH|ON_BRANCH|DIRECTORY)__")
         .expect("the pattern is valid");
     names.replace_all(template, value).into_owned()
 }

@@ -1,5 +1,6 @@
 //! The steps of `action.yml`, with the inputs that the workflows of `azsync init` give them.
 
+mod approval;
 mod hub;
 mod install;
 mod preview;

@@ -1,6 +1,7 @@
 //! What a reviewer is shown, and that the approved plan is the one applied.
 
 mod access;
+mod approval;
 mod landing_zone;
 mod left;
 mod length;

@@ -26,7 +26,7 @@ jobs:
         uses: __ACTION__
         with:
           command: pull
-          client-id: ${{ vars.AZURE_CLIENT_ID }}
+          client-id: ${{ vars.__READER__ }}
           tenant-id: ${{ vars.AZURE_TENANT_ID }}
           working-directory: __DIRECTORY__
       - if: always() && steps.azsync.outputs.report-file != ''

@@ -1,0 +1,235 @@
+//! Works out the intent of a plan, with every secret masked.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::intent::{self, Action, Digest, Intent, LiveValue, Request, VERSION, Values};
+use super::request::{self, Commits};
+use crate::arm::Stack;
+use crate::catalog;
+use crate::diff::values;
+use crate::id::ResourceId;
+use crate::json::{self, MASK};
+use crate::model::{Loaded, WrittenSecrets};
+use crate::plan::{Cause, Deploy, Held, Plan, Registration, Step, Work};
+use crate::push::Push;
+use crate::push::check::Checked;
+use crate::redact::{self, Redactor};
+
+/// What Azure has said.
+#[derive(Clone, Copy)]
+pub struct Azure<'a> {
+    pub checked: &'a Checked,
+    /// The secrets of earlier pushes, which it may still hold.
+    pub former: &'a WrittenSecrets,
+}
+
+/// Without `azure`, the intent says nothing of what Azure holds.
+pub fn describe(push: &Push, plan: &Plan, azure: Option<Azure>) -> Intent {
+    let deploys = plan.steps.iter().filter_map(Step::deploy);
+    let unmarked = deploys.flat_map(|deploy| unmarked_secrets(&deploy.loaded));
+    let mut secrets = BTreeSet::from_iter(plan.secrets.iter().cloned().chain(unmarked));
+    let mut places = plan.secret_places.clone();
+    if let Some(Azure { former, .. }) = azure {
+        secrets.extend(former.values.iter().cloned());
+        places.extend(&former.places);
+    }
+    let describer = Describer {
+        redactor: Redactor::new(secrets)
+            .with_places(places)
+            .except_in(plan.steps.iter().flat_map(|step| &step.resources)),
+        commits: Commits::new(push),
+        checked: azure.map(|azure| azure.checked),
+    };
+    let signed_in = azure.and_then(|azure| azure.checked.tenant.clone());
+    let tenant = push.inputs.head.layout.tenant_id().or(signed_in);
+    Intent {
+        version: VERSION,
+        tenant: tenant.map(|tenant| tenant.as_str().to_lowercase()),
+        steps: plan.steps.iter().map(|step| describer.step(step)).collect(),
+    }
+}
+
+/// The texts in a unit's files that plainly are secrets, although no secure parameter may take them.
+fn unmarked_secrets(loaded: &Loaded) -> Vec<String> {
+    let parameters = Value::Object(loaded.deployment.parameters.clone());
+    let found = [&loaded.deployment.template, &parameters].map(redact::find);
+    let texts = found.into_iter().flatten().map(|(_, text)| text.to_owned());
+    texts.collect()
+}
+
+struct Describer<'a> {
+    redactor: Redactor,
+    commits: Commits<'a>,
+    checked: Option<&'a Checked>,
+}
+
+impl Describer<'_> {
+    fn step(&self, step: &Step) -> intent::Step {
+        let (action, target, options) = request_of(step);
+        let loaded = step.deploy().map(|deploy| &*deploy.loaded);
+        let resources = loaded.map(|loaded| self.resources(loaded));
+        let resources = resources.unwrap_or_default();
+        // What only the what-if foresees is left out, as a push asks for none.
+        let changes = step.changes.iter();
+        let foreseen = changes.filter(|change| !matches!(change.cause, Some(Cause::Preview(_))));
+        let deletes = foreseen.filter_map(|change| change.at_risk());
+        intent::Step {
+            action,
+            file: step.file().to_string(),
+            after: step.after.clone(),
+            options: self.values(&target, &options),
+            request: loaded.map(|loaded| self.request(loaded, &resources)),
+            resources,
+            deletes: deletes.map(|id| self.name(id)).collect(),
+            azure: (self.checked.map(|checked| self.held(step, checked))).unwrap_or_default(),
+            target,
+        }
+    }
+
+    fn request(&self, loaded: &Loaded, resources: &BTreeMap<String, Values>) -> Request {
+        let mut values = resources.values().flat_map(Values::values);
+        let holds_secret = !loaded.expansion.secrets.is_empty()
+            || (loaded.expansion.resources.iter()).any(|one| json::holds_secret(&one.body))
+            || json::holds_secret(&loaded.expansion.outputs)
+            || values.any(|value| value.to_string().contains(MASK))
+            || !unmarked_secrets(loaded).is_empty();
+        match holds_secret {
+            true => Request::AsInCommits(self.commits.with(&loaded.unit)),
+            false => Request::Digest(request::digest(&loaded.deployment)),
+        }
+    }
+
+    /// A resource whose id only Azure knows goes by its type and a number. What is passed to a linked
+    /// template is left out, as nothing tells which of it is secret.
+    fn resources(&self, loaded: &Loaded) -> BTreeMap<String, Values> {
+        let (mut all, mut unnamed) = (BTreeMap::new(), BTreeMap::new());
+        for resource in loaded.resources().filter(|resource| !resource.opaque) {
+            let kind = resource.resource_type.as_deref().unwrap_or_default();
+            let (name, mut values) = match &resource.id {
+                Some(id) => (id.to_string(), self.values(id.as_str(), &resource.body)),
+                None => {
+                    let number = unnamed.entry(kind).and_modify(|n| *n += 1).or_insert(1);
+                    (
+                        format!("{kind} {number}"),
+                        self.values(kind, &resource.body),
+                    )
+                }
+            };
+            values.insert("apiVersion".to_owned(), json!(resource.api_version));
+            all.insert(name, values);
+        }
+        all
+    }
+
+    /// What Azure holds for all that the step writes, and for the resource that it deletes.
+    fn held(
+        &self,
+        step: &Step,
+        checked: &Checked,
+    ) -> BTreeMap<String, Option<BTreeMap<String, LiveValue>>> {
+        let deleted = step.deletion().map(|deletion| &deletion.id);
+        let stack = step.deploy().and_then(|deploy| deploy.loaded.stack_id());
+        let deploys = step.deploy().into_iter();
+        let parents = deploys.flat_map(|deploy| deploy.lists.iter().map(|list| &list.parent));
+        let written = step.resources.iter().filter(|_| deleted.is_none());
+        let mut held = BTreeMap::new();
+        for id in written.chain(parents).chain(deleted).chain(&stack) {
+            let body = match (checked.stacks.get(id), checked.before.state(id)) {
+                (Some(stack), _) => Some(stack_body(stack)),
+                (None, Held::Present(body)) => Some(writable(id, body)),
+                (None, Held::Absent) => None,
+                // These were read with the plan's facts, which list only what exists.
+                (None, Held::Unknown) if [deleted, stack.as_ref()].contains(&Some(id)) => None,
+                (None, Held::Unknown) => continue,
+            };
+            held.insert(self.name(id), body.map(|body| self.live_values(id, &body)));
+        }
+        held
+    }
+
+    fn live_values(&self, id: &ResourceId, body: &Value) -> BTreeMap<String, LiveValue> {
+        let kind = id.resource_type();
+        let mut values = self.values(id.as_str(), body);
+        // Azure gives an empty list or object for none, and may not do so each time.
+        values.retain(|path, value| {
+            !catalog::is_withheld(&kind, path) && *value != json!({}) && *value != json!([])
+        });
+        let with_digest = |(path, value): (String, Value)| {
+            let digest = Digest::of(json!([id.key(), path, value]));
+            (path, LiveValue { digest, value })
+        };
+        values.into_iter().map(with_digest).collect()
+    }
+
+    /// The values of a body, masked as those of any change in a report are.
+    fn values(&self, resource: &str, body: &Value) -> Values {
+        let mut values = values::created(body);
+        self.redactor.properties(resource, &mut values);
+        let pairs = values.into_iter();
+        (pairs.filter_map(|value| Some((value.path, value.after?)))).collect()
+    }
+
+    fn name(&self, id: &ResourceId) -> String {
+        let mut name = id.to_string();
+        self.redactor.text(&mut name);
+        name
+    }
+}
+
+/// The action, the target and the options of a step.
+fn request_of(step: &Step) -> (Action, String, Value) {
+    match &step.work {
+        Work::Deploy(deploy) => {
+            let deployment = &deploy.loaded.deployment;
+            let stack = deploy.loaded.stack.as_ref();
+            let options = json!({
+                "location": deployment.location,
+                "stack": stack.map(|(_, options)| options.properties()),
+                "keptAsInAzure": kept(deploy),
+            });
+            let target = deploy.id().map_or_else(
+                || format!("{}/{}", deployment.scope, deployment.name),
+                |id| id.to_string(),
+            );
+            (Action::Deploy, target, options)
+        }
+        Work::Delete(deletion) => {
+            let options = json!({ "detach": deletion.detach.then_some(true) });
+            (Action::Delete, deletion.id.to_string(), options)
+        }
+        Work::Register { registrations, .. } => {
+            let names = registrations.iter().map(|one| match one {
+                Registration::Provider { namespace } => namespace.clone(),
+                Registration::Feature { namespace, name } => format!("{namespace}/{name}"),
+            });
+            let options = json!({ "registrations": BTreeSet::from_iter(names) });
+            (Action::Register, step.scope.to_string(), options)
+        }
+        Work::CreateSubscription { alias, properties } => {
+            let options = json!({ "properties": properties });
+            (Action::Create, alias.clone(), options)
+        }
+    }
+}
+
+/// What the file states and the request leaves as Azure has it. That depends on the base.
+fn kept(deploy: &Deploy) -> BTreeSet<String> {
+    let declared = deploy.loaded.declarations().into_iter();
+    let kept = declared.filter(|found| !deploy.sends_as_written(&found.id));
+    kept.map(|found| found.id.to_string()).collect()
+}
+
+/// A live body without what changes by itself, such as etags, timestamps and provisioning states.
+fn writable(id: &ResourceId, body: &Value) -> Value {
+    let member = |name: &&'static str| Some((*name, json::get(body, &[name])?.clone()));
+    let mut body = Value::from_iter(catalog::WRITABLE_MEMBERS.iter().filter_map(member));
+    catalog::strip_read_only(&id.resource_type(), &mut body);
+    body
+}
+
+fn stack_body(stack: &Stack) -> Value {
+    let resources = BTreeSet::from_iter(stack.resources.iter().map(ResourceId::key));
+    json!({ "properties": stack.options.properties(), "resources": resources })
+}

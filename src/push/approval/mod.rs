@@ -1,0 +1,87 @@
+//! Holds a push to the plan that somebody approved.
+//!
+//! A dry run puts its intent into the report. A push that is given that report works out its own
+//! intent in the same way, and goes on only if the two agree.
+
+mod compare;
+mod describe;
+mod file;
+mod intent;
+mod request;
+
+use serde_json::Value;
+
+use self::describe::{Azure, describe};
+pub use self::file::Approved;
+use super::Push;
+use super::check::Checked;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::WrittenSecrets;
+use crate::plan::Plan;
+
+/// The most differences that a refusal lists.
+const LISTED: usize = 50;
+
+/// The `intent` of a dry run's report. `former` are the secrets of earlier pushes.
+pub fn intent(
+    push: &Push,
+    plan: &Plan,
+    checked: Option<&Checked>,
+    former: &WrittenSecrets,
+) -> Value {
+    let azure = checked.map(|checked| Azure { checked, former });
+    serde_json::to_value(describe(push, plan, azure)).expect("an intent has only string keys")
+}
+
+/// Compares a plan that was approved offline with the plan that the repository alone gives now.
+pub fn check_offline(push: &Push, plan: &Plan) -> Option<Diagnostic> {
+    let approved = push.approved.filter(|approved| approved.is_offline)?;
+    let now = describe(push, plan, None);
+    refusal(compare::exactly(push, plan, &approved.intent, &now), plan)
+}
+
+/// Compares the approved plan with the plan that Azure's answers have led to.
+/// `checked` is None if there was nothing to ask.
+pub fn check(
+    push: &Push,
+    plan: &Plan,
+    checked: Option<&Checked>,
+    former: &WrittenSecrets,
+) -> Option<Diagnostic> {
+    let approved = push.approved?;
+    let differences = match approved.is_offline {
+        true => compare::excess(plan, &approved.intent, &describe(push, plan, None)),
+        false => {
+            let azure = checked.map(|checked| Azure { checked, former });
+            compare::exactly(push, plan, &approved.intent, &describe(push, plan, azure))
+        }
+    };
+    let problem = refusal(differences, plan)?;
+    Some(match approved.is_offline {
+        true => problem.with_hint(
+            "an offline plan cannot show this: plan again with credentials, and have that plan approved",
+        ),
+        false => problem,
+    })
+}
+
+fn refusal(mut differences: Vec<String>, plan: &Plan) -> Option<Diagnostic> {
+    if differences.is_empty() {
+        return None;
+    }
+    let unlisted = differences.len().saturating_sub(LISTED);
+    differences.truncate(LISTED);
+    differences.extend((unlisted > 0).then(|| format!("and {unlisted} more")));
+    let hint = match plan.steps.is_empty() {
+        true => {
+            "there is nothing left to push, so the plan may have been applied already; for a redeployment, name the same paths as in the dry run"
+        }
+        false => {
+            "run the dry run again with the same paths and options, and have the new plan approved"
+        }
+    };
+    let message = "this push is not the plan that was approved, so nothing is written";
+    let mut problem = Diagnostic::error(Code::PlanChanged, message).with_hint(hint);
+    problem.notes = differences;
+    Some(problem)
+}
