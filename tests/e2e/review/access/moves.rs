@@ -156,3 +156,22 @@ fn a_result_has_no_move_that_failed_or_that_azure_had_made() {
     edit_scope(&repo, APPS_ID, "managementGroup", "contoso-platform");
     assert_eq!(repo.azsync(PUSH).succeeds().report["moves"], json!([]));
 }
+
+#[test]
+fn only_a_folder_that_moved_alone_is_told_to_have_its_file_edited() {
+    let repo = pulled_with([]);
+    repo.rename(APPS, APPS.replace(CORP, PLATFORM));
+    let alone = repo.azsync(PLAN).succeeds();
+    assert_eq!(alone.report["moves"], json!([]));
+    assert_mentions(&alone.diagnostic("folder-mismatch")["hint"], "name the new");
+
+    repo.edit_json(marker(PLATFORM), |file| {
+        let places = &mut file["resources"][1]["properties"]["template"]["resources"];
+        let mut place = places[0].clone();
+        place["name"] = APPS_ID.replace("/subscriptions", "contoso-platform").into();
+        places.as_array_mut().unwrap().push(place);
+    });
+    let listed = repo.azsync(PLAN).succeeds();
+    assert_eq!(moves(&listed)[0][1], "contoso-platform contoso root");
+    assert_mentions(&listed.diagnostic("folder-mismatch")["hint"], "azsync pull");
+}
