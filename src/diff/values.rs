@@ -23,7 +23,9 @@ pub fn created(body: &Value) -> Vec<Property> {
     let mut values = super::properties(&emptied(body).unwrap_or_default(), body);
     values.retain(|value| {
         let is_at = |member: &&str| member.eq_ignore_ascii_case(&value.path);
-        !NO_VALUES.iter().any(is_at) && value.after.as_ref().is_some_and(|after| !after.is_null())
+        !value.path.is_empty()
+            && !NO_VALUES.iter().any(is_at)
+            && value.after.as_ref().is_some_and(|after| !after.is_null())
     });
     values
 }
@@ -55,6 +57,11 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn an_empty_body_has_no_values() {
+        assert_eq!(created(&json!({})), []);
+    }
 
     #[test]
     fn a_body_is_listed_by_its_leaves_and_the_items_of_its_lists() {

@@ -40,6 +40,8 @@ impl Places {
     /// Notes the secret places of a resource, and the items in it that are no secrets.
     pub fn add(&mut self, resource: &Resource) {
         let outline = resource.secret_outline.as_ref().unwrap_or(&resource.body);
+        let masked = with_masked_value(resource, outline);
+        let outline = masked.as_ref().unwrap_or(outline);
         let Some(id) = &resource.id else {
             let declared = Declared {
                 scope: resource.scope.clone(),
@@ -178,6 +180,21 @@ impl Declared {
             _ => {}
         }
     }
+}
+
+/// The outline of a resource that exists to hold a secret, with that masked. None for any other.
+///
+/// <https://learn.microsoft.com/en-us/azure/templates/microsoft.keyvault/vaults/secrets>
+/// <https://learn.microsoft.com/en-us/azure/templates/microsoft.apimanagement/service/namedvalues>
+/// <https://learn.microsoft.com/en-us/azure/templates/microsoft.automation/automationaccounts/variables>
+fn with_masked_value(resource: &Resource, outline: &Value) -> Option<Value> {
+    let is_set = |flag| json::get(outline, &["properties", flag]) == Some(&Value::Bool(true));
+    let is_in_vault = (resource.resource_type.as_deref())
+        .is_some_and(|kind| kind.eq_ignore_ascii_case("Microsoft.KeyVault/vaults/secrets"));
+    let is_secret = is_in_vault || is_set("secret") || is_set("isEncrypted");
+    let mut masked = is_secret.then(|| outline.clone())?;
+    *json::get_mut(&mut masked, &["properties", "value"])? = MASK.into();
+    Some(masked)
 }
 
 /// Masks the parts of `value`, which stands at `path` in its body, that any declaration calls secret.

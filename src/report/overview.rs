@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::Report;
-use super::rows::{Kind, Row};
+use super::rows::Row;
 use super::summary::counts;
 use super::text::{count, tally};
 use crate::id::{Name, Scope};
@@ -33,7 +33,7 @@ pub enum Place {
 /// The scopes with the most changes first. A subscription's line includes its resource groups.
 pub fn lines(report: &Report, rows: &[Row]) -> Vec<Line> {
     let mut by_scope: BTreeMap<Scope, Vec<&Row>> = BTreeMap::new();
-    for row in rows.iter().filter(|row| row.kind != Kind::Unchanged) {
+    for row in rows.iter().filter(|row| row.is_counted()) {
         let outer = row.scope.subscription().cloned().map(Scope::Subscription);
         let scope = outer.unwrap_or_else(|| row.scope.clone());
         by_scope.entry(scope).or_default().push(row);

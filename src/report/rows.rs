@@ -26,6 +26,8 @@ pub struct Row<'a> {
     /// None if no file declares it.
     pub file: Option<&'a RepoPath>,
     pub properties: &'a [Property],
+    /// An earlier row has the same change of the same resource, so this one is not counted.
+    pub is_repeat: bool,
 }
 
 /// In the order of a reviewer's concern.
@@ -50,7 +52,7 @@ pub fn rows<'a>(report: &'a Report, steps: &'a [Step], effects: &Effects) -> Vec
         .filter_map(|left| left.resource.as_ref());
     let left = BTreeSet::from_iter(left);
     let moves = BTreeMap::from_iter(effects.moves.iter().map(|moved| (&moved.resource, moved)));
-    let mut all = Vec::new();
+    let (mut all, mut seen) = (Vec::new(), BTreeSet::new());
     for step in steps {
         let mut rows = Vec::new();
         for change in &step.changes {
@@ -63,6 +65,10 @@ pub fn rows<'a>(report: &'a Report, steps: &'a [Step], effects: &Effects) -> Vec
                 row.subject = format!("{kind} {name}");
                 row.note = Some(phrase::text(&phrase::route(moved, &report.names)));
             }
+            row.is_repeat = (id.clone()).is_some_and(|id| {
+                let is_missed = has_setback(row.outcome);
+                !seen.insert((id, row.kind, is_missed))
+            });
             if row.kind != Kind::Unchanged || id.is_none_or(|id| !left.contains(&id)) {
                 rows.push(row);
             }
@@ -146,6 +152,7 @@ impl<'a> Row<'a> {
             note,
             file: change.file.as_ref(),
             properties: &change.properties,
+            is_repeat: false,
         }
     }
 
@@ -166,7 +173,13 @@ impl<'a> Row<'a> {
             note: (step.action == Action::Delete).then(|| labels::reason(step)),
             file: labels::file(step),
             properties: &[],
+            is_repeat: false,
         }
+    }
+
+    /// Whether it adds to the counts of changes.
+    pub fn is_counted(&self) -> bool {
+        self.kind != Kind::Unchanged && !self.is_repeat
     }
 
     /// What kept the change from being made.

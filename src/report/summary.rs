@@ -56,15 +56,13 @@ pub fn summary(report: &Report, stress: impl Fn(&str) -> String) -> String {
 
 /// What a view of the plan counts instead of listing: `12 unchanged`.
 pub fn unlisted(steps: &[Step], rows: &[Row]) -> Vec<String> {
-    let unchanged = rows
-        .iter()
-        .filter(|row| row.kind == Kind::Unchanged)
-        .count();
+    let distinct = || rows.iter().filter(|row| !row.is_repeat);
+    let unchanged = distinct().filter(|row| !row.is_counted()).count();
     let folded: usize = steps.iter().map(|step| step.folded).sum();
     let noise =
         (folded > 0).then(|| format!("{} hidden as what-if noise", count(folded, "difference")));
     // If nothing changes, the summary has that count.
-    let unchanged = part(unchanged, "unchanged").filter(|_| unchanged < rows.len());
+    let unchanged = part(unchanged, "unchanged").filter(|_| unchanged < distinct().count());
     unchanged.into_iter().chain(noise).collect()
 }
 
@@ -109,7 +107,7 @@ fn push_counts(
             true => ("to redeploy", "no change expected"),
             false => ("redeployed", "no change"),
         };
-        parts.extend(part(rows.len(), done));
+        parts.extend(part(rows.iter().filter(|row| !row.is_repeat).count(), done));
         parts.extend((!report.failed() && effects.left.is_empty()).then(|| verdict.to_owned()));
     }
     parts.extend(left_count(&effects.left).map(|number| format!("{number} left in Azure")));
@@ -132,7 +130,7 @@ pub fn counts(report: &Report, rows: &[&Row], stress: impl Fn(&str) -> String) -
         (Outcome::Planned, "not started"),
     ];
     let (made, missed): (Vec<&Row>, Vec<&Row>) = (rows.iter())
-        .filter(|row| row.kind != Kind::Unchanged)
+        .filter(|row| row.is_counted())
         .partition(|row| report.dry_run || row.outcome == Outcome::Succeeded);
     let changes = WORDS.iter().filter_map(|&(kind, planned, done)| {
         let number = made.iter().filter(|row| row.kind == kind).count();

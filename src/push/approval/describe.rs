@@ -90,7 +90,8 @@ impl Describer<'_> {
 
     fn request(&self, loaded: &Loaded, resources: &BTreeMap<String, Values>) -> Request {
         let mut values = resources.values().flat_map(Values::values);
-        let holds_secret = !loaded.expansion.secrets.is_empty()
+        let holds_secret = request::may_take_a_secret(&loaded.deployment.template)
+            || !loaded.expansion.secrets.is_empty()
             || (loaded.expansion.resources.iter()).any(|one| json::holds_secret(&one.body))
             || json::holds_secret(&loaded.expansion.outputs)
             || values.any(|value| value.to_string().contains(MASK))

@@ -26,6 +26,26 @@ pub fn digest(deployment: &Deployment) -> Digest {
     Digest::of(json!([template, parameters]))
 }
 
+/// Whether any part of a template has a secure type, or links to a template that may have one.
+///
+/// An evaluation does not meet every secret: it skips a module that is switched off, and a default
+/// that is overridden.
+pub fn may_take_a_secret(part: &Value) -> bool {
+    let is_secure = |kind: &str| {
+        let secure = ["secureString", "secureObject"];
+        secure.iter().any(|one| one.eq_ignore_ascii_case(kind))
+    };
+    match part {
+        Value::Object(members) => {
+            json::get_str(part, &["type"]).is_some_and(is_secure)
+                || json::entry(members, "templateLink").is_some()
+                || members.values().any(may_take_a_secret)
+        }
+        Value::Array(items) => items.iter().any(may_take_a_secret),
+        _ => false,
+    }
+}
+
 /// Takes out what Azure ignores: the letter case of keywords and of the names of parameters, and the version
 /// that Bicep notes in each template and module, in which two runners may differ.
 fn normalise(template: &mut Value) {
@@ -121,7 +141,7 @@ pub fn is_same(push: &Push, approved: &Step, loaded: &Loaded) -> Result<bool, St
     };
     let Some(first) = commits.first() else {
         return Err(
-            "it holds a secret, and was planned before it was committed: commit it first"
+            "it may hold a secret, and was planned before it was committed: commit it first"
                 .to_owned(),
         );
     };
@@ -129,7 +149,7 @@ pub fn is_same(push: &Push, approved: &Step, loaded: &Loaded) -> Result<bool, St
     let tree_of = |commit: &String| repo.tree(repo.resolve(commit).ok()?).ok();
     let Some(tree) = commits.iter().find_map(tree_of) else {
         return Err(format!(
-            "it holds a secret, and this clone lacks the planned commit to compare with: run `git fetch origin {first}`"
+            "it may hold a secret, and this clone lacks the planned commit to compare with: run `git fetch origin {first}`"
         ));
     };
     let planned = head.of_tree(&tree, head.settings);
@@ -139,7 +159,7 @@ pub fn is_same(push: &Push, approved: &Step, loaded: &Loaded) -> Result<bool, St
     match unit.and_then(|unit| planned.load(&unit).loaded()) {
         Some(planned) => Ok(digest(&planned.deployment) == now),
         None => Err(format!(
-            "it holds a secret, and cannot be built from commit {} to compare with",
+            "it may hold a secret, and cannot be built from commit {} to compare with",
             short_commit(first)
         )),
     }

@@ -37,7 +37,8 @@ pub fn sections(
     if is_large(&rows) {
         sections.push(overview_table(&overview::lines(report, &rows)));
         sections.extend(effects::sections(report, effects));
-        let table = table.folded(&format!("All {}", count(rows.len(), "resource")));
+        let distinct = rows.iter().filter(|row| !row.is_repeat).count();
+        let table = table.folded(&format!("All {}", count(distinct, "resource")));
         sections.extend([differences, table]);
     } else {
         sections.extend(effects::sections(report, effects));

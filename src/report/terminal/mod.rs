@@ -96,12 +96,12 @@ fn closing(report: &Report, verbose: bool) -> String {
     line + ".\n"
 }
 
-/// The range, and why it has that base.
+/// The range, why it has that base, and whether the plan is an offline one.
 fn origin(report: &Report) -> String {
-    match &report.base_reason {
-        Some(reason) => format!("{} (base: {})", range(report), plain(reason)),
-        None => range(report),
-    }
+    let mut origin = range(report);
+    origin.extend((report.base_reason.iter()).map(|reason| format!(" (base: {})", plain(reason))));
+    origin.extend(report.offline.then_some(", offline: Azure was not asked"));
+    origin
 }
 
 /// A first pull adds thousands of files, which would bury everything else.

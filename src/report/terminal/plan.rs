@@ -57,10 +57,9 @@ pub fn lines(
 
 fn title(report: &Report) -> String {
     let origin = origin(report);
-    match (report.dry_run, report.offline) {
-        (false, _) => format!("Result of {origin}"),
-        (true, false) => format!("Plan for {origin}"),
-        (true, true) => format!("Plan for {origin}, offline: Azure was not asked"),
+    match report.dry_run {
+        true => format!("Plan for {origin}"),
+        false => format!("Result of {origin}"),
     }
 }
 

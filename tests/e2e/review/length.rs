@@ -96,3 +96,11 @@ fn a_template_that_declares_nothing_counts_as_no_resource() {
     assert!(markdown(&repo, PREVIEW).starts_with("### Plan: 1 to create\n"));
     assert!(markdown(&repo, PUSH).starts_with("### Push: 1 created\n"));
 }
+
+#[test]
+fn a_resource_that_two_files_declare_is_counted_once() {
+    let repo = Repo::pulled();
+    repo.write_json(spare("a.json"), &tables(2))
+        .write_json(spare("b.json"), &tables(3));
+    assert!(markdown(&repo, PREVIEW).starts_with("### Plan: 3 to create\n"));
+}

@@ -141,3 +141,29 @@ fn scopes_roles_and_policies_go_by_their_display_names() {
         }
     }
 }
+
+#[test]
+fn an_empty_plan_says_that_it_is_offline() {
+    let shown = Repo::pulled().azsync_text(PLAN).succeeds().stdout;
+    assert!(
+        shown.starts_with("Nothing to do") && shown.contains("offline"),
+        "{shown}"
+    );
+}
+
+#[test]
+fn the_value_of_a_key_vault_secret_is_masked_even_if_it_is_a_literal() {
+    let repo = Repo::pulled();
+    let secret = json!({
+        "type": "Microsoft.KeyVault/vaults/secrets", "apiVersion": "2023-07-01", "name": "kv/first",
+        "properties": { "value": "made-up-1", "contentType": "text/plain" },
+    });
+    repo.write_json(spare("kv.json"), &template([secret]));
+    for command in [PLAN, &["show", "secrets/first"]] {
+        let shown = repo.azsync(command).succeeds().stdout;
+        assert!(
+            shown.contains("text/plain") && !shown.contains("made-up-1"),
+            "{shown}"
+        );
+    }
+}

@@ -42,8 +42,8 @@ fn a_written_resource_has_its_owner_its_copy_its_values_and_inherited_access() {
             "reader on 11111111-111"
         ]
     );
-    assert_eq!(run.report["access"][2]["change"], Value::Null);
-    assert_eq!(run.report["access"][2]["path"], spare("a.json"));
+    assert_eq!(run.report["access"][0]["change"], Value::Null);
+    assert_eq!(run.report["access"][0]["path"], spare("a.json"));
     for other in [&table_id("rt-new").to_uppercase(), "routeTables/rt-new"] {
         assert_eq!(show(&repo, other).report, run.report);
     }

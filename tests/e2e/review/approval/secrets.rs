@@ -28,7 +28,19 @@ fn as_secure_string(repo: &Repo, secret: &str) {
     );
 }
 
-const WAYS: [Way; 7] = [
+fn module(secret: &str) -> Value {
+    json!({
+        "type": "Microsoft.Resources/deployments", "apiVersion": "2022-09-01", "name": "module",
+        "properties": {
+            "mode": "Incremental",
+            "expressionEvaluationOptions": { "scope": "inner" },
+            "parameters": { "given": { "value": secret } },
+            "template": taking(json!({ "type": "securestring" })),
+        },
+    })
+}
+
+const WAYS: [Way; 8] = [
     as_secure_string,
     |repo, secret| as_secure_string(repo, &secret[secret.len() - 2..]),
     |repo, secret| {
@@ -51,16 +63,13 @@ const WAYS: [Way; 7] = [
     },
     // Only a module calls it secure.
     |repo, secret| {
-        let module = json!({
-            "type": "Microsoft.Resources/deployments", "apiVersion": "2022-09-01", "name": "module",
-            "properties": {
-                "mode": "Incremental",
-                "expressionEvaluationOptions": { "scope": "inner" },
-                "parameters": { "given": { "value": secret } },
-                "template": taking(json!({ "type": "securestring" })),
-            },
-        });
-        repo.write_json(spare("rt.json"), &template([module]));
+        repo.write_json(spare("rt.json"), &template([module(secret)]));
+    },
+    // That module is switched off.
+    |repo, secret| {
+        let mut off = module(secret);
+        off["condition"] = false.into();
+        repo.write_json(spare("rt.json"), &template([off, route_table("rt")]));
     },
     // Only its name tells.
     |repo, secret| {
