@@ -180,6 +180,9 @@ pub struct Expansion {
     /// An object with the value of each output.
     pub outputs: Value,
     pub gaps: Vec<Gap>,
+    /// Whether `reference()` or a `list…` function reads a resource that the template does not deploy,
+    /// and whose id is unknown or secret.
+    pub reads_unknown_resource: bool,
     /// Clear texts to scrub from Azure's messages, the longest first.
     pub secrets: Vec<String>,
 }

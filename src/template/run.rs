@@ -1,6 +1,6 @@
 //! What all the templates of one expansion share: the budget, and what has been found.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -28,6 +28,8 @@ pub struct Run<'a> {
     pub tracer: Tracer,
     /// The locations of the resource groups that have been declared so far.
     pub group_locations: RefCell<HashMap<Scope, Val>>,
+    /// See [`Expansion::reads_unknown_resource`].
+    pub reads_unknown_resource: Cell<bool>,
     refusals: RefCell<Vec<Refusal>>,
     gaps: RefCell<Vec<Gap>>,
     gap_places: RefCell<HashSet<(String, bool)>>,
@@ -41,6 +43,7 @@ impl<'a> Run<'a> {
             budget: Budget::default(),
             tracer: Tracer::default(),
             group_locations: RefCell::default(),
+            reads_unknown_resource: Cell::new(false),
             refusals: RefCell::default(),
             gaps: RefCell::default(),
             gap_places: RefCell::default(),
@@ -93,6 +96,7 @@ impl<'a> Run<'a> {
             resources,
             outputs,
             gaps,
+            reads_unknown_resource: self.reads_unknown_resource.get(),
             secrets: self.secrets(),
         })
     }

@@ -136,8 +136,12 @@ impl<'a> Env<'a> {
     }
 
     fn note(&self, subject: &Subject, waits: bool) {
-        if self.frame.run.may_show(subject.secret) {
-            self.reads.ids.borrow_mut().extend(subject.id.clone());
+        let run = self.frame.run;
+        let is_own = (subject.declared).is_some_and(|(_, own)| own.presence != Presence::Existing);
+        match subject.id.clone().filter(|_| run.may_show(subject.secret)) {
+            Some(id) => drop(self.reads.ids.borrow_mut().insert(id)),
+            None if is_own => {}
+            None => run.reads_unknown_resource.set(true),
         }
         let awaited = subject.declared.filter(|_| waits);
         self.reads

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::id::{Name, ResourceId, Scope};
 use crate::model::Origin;
 use crate::plan::before::Before;
-use crate::plan::{Action, Created, Reason, Step, Work, ids_in};
+use crate::plan::{Action, Change, Created, Reason, Step, Work, ids_in};
 use crate::template::{Presence, Resource};
 use crate::{catalog, json};
 
@@ -179,14 +179,7 @@ fn note_moves(steps: &mut [Step], before: &Before) {
         .iter()
         .flat_map(|step| placed_subscriptions(step, before))
         .collect();
-    let moves_a_group = (steps.iter().flat_map(|step| &step.changes)).any(|change| {
-        let is_parent = |path: &str| path.to_lowercase().starts_with("properties.details");
-        change
-            .id()
-            .is_some_and(|id| id.is_type(catalog::MANAGEMENT_GROUP))
-            && change.action == Action::Modify
-            && change.properties.iter().any(|edit| is_parent(&edit.path))
-    });
+    let moves_a_group = (steps.iter().flat_map(|step| &step.changes)).any(edits_a_parent);
     for step in steps {
         let makes_a_subscription =
             (step.resources.iter()).any(|id| id.is_type("Microsoft.Subscription/aliases"));
@@ -199,6 +192,29 @@ fn note_moves(steps: &mut [Step], before: &Before) {
                 .extend(is_concerned.then_some(Created::Place));
         }
     }
+}
+
+/// Whether a step may put a management group under another parent. A written file does so wherever
+/// Azure has the group, and a group that is new to the repository may not be new to Azure.
+pub fn may_move_a_group(step: &Step) -> bool {
+    let is_written = (step.deploy()).is_some_and(|deploy| deploy.loaded.origin == Origin::Written);
+    let may_move = |change: &Change| {
+        let is_in_doubt = step.reason == Reason::Redeployed
+            || matches!(change.action, Action::Create | Action::Unknown);
+        edits_a_parent(change) || is_written && is_in_doubt && is_of_a_group(change)
+    };
+    step.changes.iter().any(may_move)
+}
+
+fn edits_a_parent(change: &Change) -> bool {
+    let is_parent = |path: &str| path.to_lowercase().starts_with("properties.details");
+    is_of_a_group(change)
+        && change.action == Action::Modify
+        && change.properties.iter().any(|edit| is_parent(&edit.path))
+}
+
+fn is_of_a_group(change: &Change) -> bool {
+    (change.id()).is_some_and(|id| id.is_type(catalog::MANAGEMENT_GROUP))
 }
 
 /// The subscriptions that a step may put into another management group.

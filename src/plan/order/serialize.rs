@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::needs::{needed, with_ancestors};
+use super::needs::{may_move_a_group, needed, with_ancestors};
 use super::{firewalls, governance};
 use crate::id::{Name, ResourceId, Scope};
 use crate::model::{Model, Origin};
@@ -113,7 +113,21 @@ pub fn preferred(steps: &[Step], turns: &[Turn], head: &Model) -> Vec<(usize, us
         &Vec::from_iter(0..steps.len()),
         head,
     ));
+    pairs.extend(moves_before_heirs(steps));
     pairs
+}
+
+/// A scope can use the policy and roles of a management group only once it lies below that group.
+/// Ids do not say what lies below a group that moves, so each move comes first.
+fn moves_before_heirs(steps: &[Step]) -> Vec<(usize, usize)> {
+    let moves = Vec::from_iter((0..steps.len()).filter(|&step| may_move_a_group(&steps[step])));
+    let is_heir = |&step: &usize| {
+        let deploy = steps[step].deploy().filter(|_| !moves.is_empty());
+        deploy.is_some_and(|deploy| governance::may_inherit(&deploy.loaded))
+    };
+    let heirs = (0..steps.len()).filter(is_heir);
+    let pairs = heirs.flat_map(|heir| moves.iter().map(move |&first| (first, heir)));
+    pairs.filter(|(first, heir)| first != heir).collect()
 }
 
 /// The steps that need each subscription.

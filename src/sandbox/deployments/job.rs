@@ -77,6 +77,7 @@ impl Job {
             .filter_map(Value::as_object_mut)
             .for_each(|given| given.retain(|key, value| key != "reference" || !value.is_null()));
         let first = Expansion {
+            reads_unknown_resource: false,
             resources: Vec::new(),
             outputs: Value::Null,
             gaps: Vec::new(),

@@ -136,6 +136,70 @@ fn a_definition_that_only_azure_knows_may_be_that_of_any_earlier_file() {
 }
 
 #[test]
+fn what_is_read_or_used_under_an_unknown_id_may_be_that_of_any_earlier_file() {
+    let name = "0f0f0f0f-0000-4000-8000-000000000001";
+    let reading = |principal: &str| grant(name, ROLE, &format!("[{principal}.principalId]"));
+    let unknown = "resourceId('g', 'Microsoft.ManagedIdentity/userAssignedIdentities', subscription().tags.v)";
+    let mut with_identity = assignment("c", BUILT_IN);
+    with_identity["identity"] =
+        json!({ "type": "UserAssigned", "userAssignedIdentities": { format!("[{unknown}]"): {} } });
+    for user in [
+        reading(&format!("reference({unknown}, '2023-01-31')")),
+        reading("reference('u', '2023-01-31')"),
+        reading(&format!("listKeys({unknown}, '2023-01-31')")),
+        with_identity,
+    ] {
+        let repo = adding([
+            ("a", resource_group("a")),
+            ("b", assignment("b", BUILT_IN)),
+            ("c", user.clone()),
+        ]);
+        assert_eq!(waits(&repo), ["a", "b", "c < a < b"], "{user}");
+    }
+}
+
+#[test]
+fn what_a_group_inherits_is_used_only_after_its_move() {
+    let repo = folders();
+    let mut moved = object(
+        "Microsoft.Management/managementGroups",
+        "contoso-lz",
+        json!({ "details": { "parent": { "id": PLATFORM_ID } } }),
+    );
+    moved["scope"] = "/".into();
+    let role = |guid| grant(guid, guid, "77777777-9999-4999-8999-999999999999");
+    for (folder, name, resource) in [
+        (CONTOSO, "move", moved),
+        (
+            CORP,
+            "inherited",
+            assignment("a", &id(PLATFORM_ID, DEFINITIONS, "rule")),
+        ),
+        (
+            CORP,
+            "own",
+            assignment("b", &id(CORP_ID, DEFINITIONS, "rule")),
+        ),
+        (CORP, "built-in", assignment("c", BUILT_IN)),
+        (APPS, "custom-role", role(ROLE)),
+        (APPS, "reader", role("acdd72a7-3385-48ef-bd42-f606fba81ae7")),
+    ] {
+        repo.write_json(at(folder, &format!("{name}.json")), &template([resource]));
+    }
+    assert_eq!(
+        waits(&repo),
+        [
+            "built-in",
+            "custom-role < move",
+            "inherited < move",
+            "move",
+            "own",
+            "reader"
+        ]
+    );
+}
+
+#[test]
 fn a_file_waits_for_the_deployment_whose_outputs_it_reads() {
     let repo = adding([("b", assignment("b", BUILT_IN))]);
     let name = text(&repo.azsync(PLAN).step("b.json")["name"]).to_owned();
