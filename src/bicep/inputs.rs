@@ -22,6 +22,8 @@ pub struct References {
     pub using: Option<RepoPath>,
     /// Whether a module comes from a registry or a template spec.
     pub remote: bool,
+    /// Whether it calls `readEnvironmentVariable`.
+    pub reads_environment: bool,
     /// Why `files` may be incomplete, which a plan that leaves the file alone must say.
     /// If one is an error, the file does not compile.
     pub problems: Vec<Diagnostic>,
@@ -38,6 +40,7 @@ pub fn references(tree: &Tree, file: &RepoPath) -> References {
             .collect(),
         using: inputs.using().cloned(),
         remote: inputs.remote,
+        reads_environment: !inputs.variables.is_empty(),
         problems: inputs.problems,
     }
 }

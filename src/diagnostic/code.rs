@@ -38,6 +38,8 @@ pub enum Code {
     ChildrenUnguarded,
     /// The Action could not comment on the pull request.
     CommentFailed,
+    /// A nested deployment is in complete mode, and may delete what it does not declare.
+    CompleteMode,
     /// A file holds merge conflict markers.
     ConflictMarkers,
     /// A written file owns the resource, so its pulled file is not deployed.

@@ -93,7 +93,15 @@ impl Model<'_> {
             .flat_map(|file| &file.source)
             .flat_map(|file| file.warnings.clone())
             .collect();
-        let expansion = self.expand(&deployment, &template, parameters.as_ref(), &mut warnings)?;
+        let mut expansion =
+            self.expand(&deployment, &template, parameters.as_ref(), &mut warnings)?;
+        let mut references = unit.files().filter_map(|file| self.references(file));
+        let reads_environment = references.any(|found| found.reads_environment);
+        if reads_environment {
+            for resource in &mut expansion.resources {
+                resource.provenance.forget_fingerprint();
+            }
+        }
         warnings.extend(self.other_template(unit));
         let stack = self
             .stack_file(unit)
@@ -117,6 +125,7 @@ impl Model<'_> {
             deployment,
             stack,
             expansion,
+            reads_environment,
             warnings,
         })
     }

@@ -17,6 +17,8 @@ pub struct Loaded {
     pub deployment: Deployment,
     pub stack: Option<(RepoPath, StackOptions)>,
     pub expansion: Expansion,
+    /// Whether Bicep took values from this run's environment. An earlier push may have sent others.
+    pub reads_environment: bool,
     pub warnings: Vec<Diagnostic>,
 }
 

@@ -161,11 +161,18 @@ impl Before {
     ) -> Vec<Change> {
         let gone = self.unnamed_that_went(now);
         let maybe_at_base = gone.as_ref().map(|gone| Unnamed::of(gone.iter().copied()));
+        let mut versions = self.versions(&now.unit, trigger);
+        let reads_environment = now.reads_environment || versions.any(|old| old.reads_environment);
         let mut seen = BTreeSet::new();
         let distinct = (now.numbered_resources())
             .filter(|(_, resource)| resource.id.as_ref().is_none_or(|id| seen.insert(id)));
         let mut changes = Vec::from_iter(distinct.map(|(position, resource)| {
             let change = self.change(resource, now.origin, maybe_at_base.as_ref());
+            // The base was compiled with this run's environment, and not with that of its push.
+            if reads_environment && change.action == Action::Unchanged {
+                return Change::of(change.target, Action::Unknown)
+                    .because(Cause::UnknownEnvironment);
+            }
             // An attempt may have sent other values than the base has.
             match trigger.attempted.is_empty() {
                 true => self.presume(change, position, resource),

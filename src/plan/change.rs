@@ -53,6 +53,10 @@ pub enum Cause {
     UnknownName,
     UnknownCondition,
     UnknownBase,
+    /// Its unit reads environment variables, whose values at the last push nothing records.
+    UnknownEnvironment,
+    /// It is a nested deployment that is in complete mode, or may be.
+    CompleteMode,
     /// Only Azure knows a part of it, which is made of the same inputs as at the base.
     SameInputs,
     /// Its template no longer declares it, and is no stack.

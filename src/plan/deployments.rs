@@ -7,7 +7,7 @@ use super::before::Before;
 use super::desired::Desired;
 use super::explanations::Explanations;
 use super::triggers::Trigger;
-use super::{Deploy, Inputs, Skip, Step, Work, inline, places, unmatched_files};
+use super::{Deploy, Inputs, Skip, Step, Work, complete_mode, inline, places, unmatched_files};
 use crate::catalog;
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::id::{ResourceId, Scope};
@@ -47,7 +47,9 @@ pub fn step(
 ) -> Step {
     let (mut lists, unnamed_parents) =
         inline::guards(&loaded, trigger, before, desired, explanations);
-    let changes = before.changes(&loaded, trigger, &mut lists, desired);
+    let mut changes = before.changes(&loaded, trigger, &mut lists, desired);
+    changes.extend(complete_mode::changes(&loaded));
+    explanations.report(complete_mode::warnings(&loaded));
     let mut seen = BTreeSet::new();
     let resources = loaded
         .identified()

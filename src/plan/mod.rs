@@ -5,6 +5,7 @@
 
 mod before;
 mod change;
+mod complete_mode;
 mod copies;
 mod created;
 mod data_loss;

@@ -101,7 +101,13 @@ fn rests_on(change: &Change, resource: &Resource) -> BTreeSet<Fact> {
 fn altered_by(change: &Change, hidden_identities: &BTreeSet<ResourceId>) -> Vec<Fact> {
     let id = match &change.target {
         _ if change.action == Action::Unchanged => return Vec::new(),
-        _ if change.cause == Some(Cause::UnknownContents) => return vec![Fact::Everything],
+        _ if matches!(
+            change.cause,
+            Some(Cause::UnknownContents | Cause::CompleteMode)
+        ) =>
+        {
+            return vec![Fact::Everything];
+        }
         Target::Unknown => return vec![Fact::Everything],
         Target::Described(resource_type) => return vec![family(resource_type)],
         Target::Id(id) => id,

@@ -143,6 +143,8 @@ fn note(cause: &Cause) -> String {
         Cause::UnknownName => "only Azure knows its name",
         Cause::UnknownCondition => "only Azure can evaluate its condition",
         Cause::UnknownBase => "the base could not be evaluated",
+        Cause::UnknownEnvironment => "an environment variable may differ from the last push",
+        Cause::CompleteMode => "complete mode may delete what this module does not declare",
         Cause::SameInputs => "what only Azure knows of it is made of the same inputs as before",
         Cause::NoLongerDeclared => "no longer declared; left in Azure",
         Cause::MayBeLeft => "no longer declared under a name that only Azure knew; left in Azure",

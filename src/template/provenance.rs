@@ -62,6 +62,11 @@ impl Provenance {
         self.values
     }
 
+    /// Says that the template's inputs may differ each time.
+    pub fn forget_fingerprint(&mut self) {
+        self.values = None;
+    }
+
     /// Whether both have one fingerprint.
     pub fn is_same_as(&self, other: &Self) -> bool {
         self.values.is_some() && self.values == other.values

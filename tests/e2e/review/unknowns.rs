@@ -294,3 +294,59 @@ fn the_time_and_a_new_secret_are_never_as_before() {
     repo.write_json(spare("main.json"), &file);
     check(&repo, PLAN, &["unknown secret", "unknown time"]);
 }
+
+#[test]
+#[ignore = "needs bicep"]
+fn nothing_that_may_come_from_the_environment_is_as_before() {
+    let mut repo = Repo::pulled();
+    let table = |name: &str| {
+        format!(
+            "resource {name}Table '{ROUTE_TABLES}@2024-05-01' = {{\n  name: '{name}'\n  location: 'northeurope'\n  tags: {{ note: {name} }}\n}}\n"
+        )
+    };
+    let main = format!(
+        "@secure()\nparam secret string\nparam plain string\n{}{}",
+        table("secret"),
+        table("plain")
+    );
+    let parameters = |secret: &str, plain: &str| {
+        format!("using 'main.bicep'\nparam secret = {secret}\nparam plain = {plain}\n")
+    };
+    let reading = parameters(
+        "readEnvironmentVariable('PW')",
+        "readEnvironmentVariable('NOTE')",
+    );
+    repo.env("PW", "the first secret").env("NOTE", "one");
+    repo.write(spare("main.bicep"), main)
+        .write(spare("main.bicepparam"), &reading)
+        .deploy();
+
+    repo.env("PW", "the second secret").env("NOTE", "two");
+    for file in [
+        reading + "// rotated\n",
+        parameters("'the second secret'", "'two'"),
+    ] {
+        repo.write(spare("main.bicepparam"), file);
+        check(&repo, PLAN, &["unknown plain", "unknown secret"]);
+        let preview = repo.azsync(PREVIEW).succeeds();
+        assert_eq!(preview.change(&table_id("plain")).0, "modify");
+        assert_ne!(preview.change(&table_id("secret")).0, "unchanged");
+    }
+}
+
+#[test]
+fn a_module_in_complete_mode_is_warned_of_and_never_unchanged() {
+    let mut module = module("inner", "one", route_table("rt"));
+    module["resourceGroup"] = "rg-data".into();
+    let repo = deployed([module]);
+    for mode in ["Complete", "complete", "[resourceGroup().tags.mode]"] {
+        edit(&repo, |all| all[0]["properties"]["mode"] = mode.into());
+        for command in [PLAN, &[PLAN, &[&spare("main.json")]].concat()] {
+            let run = check(&repo, command, &["unknown inner"]);
+            assert_eq!(run.codes(), ["complete-mode"]);
+            assert_mentions(&run.diagnostic("complete-mode")["message"], "`rg-data`");
+        }
+    }
+    edit(&repo, |all| all[0]["condition"] = false.into());
+    assert_eq!(check(&repo, PLAN, &[]).codes(), NOTHING);
+}
