@@ -167,6 +167,90 @@ fn approval_is_refused_where_it_would_not_hold() {
 }
 
 #[test]
+fn approval_is_not_promised_while_a_kept_workflow_lacks_it() {
+    let repo = Repo::new();
+    let approve = [&INIT[..], &["--approve"]].concat();
+    repo.azsync(&INIT).succeeds();
+    let [push, redeploy, pull] =
+        ["push", "redeploy", "pull"].map(|name| format!(".github/workflows/azsync-{name}.yml"));
+    for path in [&push, &redeploy, &pull] {
+        repo.write(
+            path,
+            repo.read(path)
+                .replace("vars.AZURE_CLIENT_ID", "secrets.AZURE_CLIENT_ID"),
+        );
+    }
+    assert_eq!(repo.azsync(&approve).exits(1).codes(), ["kept"; 3]);
+    repo.remove(redeploy).remove(pull);
+    for text in ["", "# expect: nothing", "jobs: ["] {
+        let files = repo.write(&push, text).files();
+        assert_eq!(repo.azsync(&approve).exits(1).codes(), ["kept"], "{text}");
+        assert_eq!(repo.files(), files);
+    }
+}
+
+#[test]
+fn approval_looks_at_every_workflow_and_refuses_only_those_that_go_around_it() {
+    let outcome = |workflow: &str| {
+        let repo = Repo::new();
+        repo.write(".github/workflows/deploy.yaml", workflow);
+        let run = repo.azsync(&[&INIT[..], &["--approve"]].concat());
+        (run.codes().contains(&"kept"), run.files().len())
+    };
+    let (refused, written) = ((true, 0), (false, 4));
+    let readme = include_str!("../../README.md")
+        .split("```yaml")
+        .nth(1)
+        .unwrap();
+    let readme = readme.split("```").next().unwrap();
+    assert_eq!(outcome(readme), refused);
+    let saved_on_windows = format!(
+        "\u{feff}on: push\r\njobs: {{ a: {{ steps: [uses: {}] }} }}\r\n",
+        INIT[2]
+    );
+    assert_eq!(outcome(&saved_on_windows), refused);
+
+    let login =
+        |id: &str| format!("{{ uses: azure/login@v2, with: {{ client-id: '${{{{ {id} }}}}' }} }}");
+    for (event, step, expected) in [
+        ("push", "uses: tools/azsync@v0", refused),
+        (
+            "push",
+            "{ uses: tools/azsync@v0, with: { expect: '' } }",
+            refused,
+        ),
+        (
+            "push",
+            "{ uses: old/name@v0, with: { command: push, client-id: x } }",
+            refused,
+        ),
+        (
+            "push",
+            "run: azsync push --dry-run && ./azsync -q push",
+            refused,
+        ),
+        ("push", &login("vars.AZURE_CLIENT_ID"), refused),
+        ("push", &login("vars.AZURE_CLIENT_ID_OF_APP"), written),
+        ("push", &login("secrets.AZURE_CLIENT_ID"), written),
+        ("pull_request", "uses: tools/azsync@v0", written),
+        (
+            "push",
+            "{ uses: tools/azsync@v0, with: { dry-run: true } }",
+            written,
+        ),
+        (
+            "push",
+            "{ uses: tools/azsync@v0, with: { command: drift } }",
+            written,
+        ),
+        ("push", "run: azsync pull --commit && git push", written),
+    ] {
+        let workflow = format!("on: {event}\njobs:\n  a:\n    steps:\n      - {step}\n");
+        assert_eq!(outcome(&workflow), expected, "{workflow}");
+    }
+}
+
+#[test]
 #[ignore = "needs actionlint"]
 fn actionlint_passes_our_workflows_and_those_that_init_writes() {
     let repo = Repo::new();

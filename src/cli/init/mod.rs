@@ -1,5 +1,7 @@
 //! `azsync init`: writes `settings.json` and the workflows. It overwrites nothing.
 
+mod approval;
+
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
@@ -83,7 +85,10 @@ fn write_all(args: &Args, context: &Context) -> Result<Report, Diagnostic> {
         }
     };
 
-    let obstacles = Vec::from_iter(ways_around_approval(repo.root()).filter(|_| args.approve));
+    let obstacles = match args.approve {
+        true => approval::obstacles(repo.root(), &args.action.repository),
+        false => Vec::new(),
+    };
     if !obstacles.is_empty() {
         return Ok(Report {
             diagnostics: obstacles,
@@ -124,20 +129,6 @@ fn write_all(args: &Args, context: &Context) -> Result<Report, Diagnostic> {
     Ok(Report {
         diagnostics,
         ..Report::new(CommandName::Init, Body::Files { files })
-    })
-}
-
-/// The workflows of an earlier `init` that sign in as the identity that deploys, and keep to no plan.
-fn ways_around_approval(root: &Path) -> impl Iterator<Item = Diagnostic> {
-    let goes_around = |path: &&str| {
-        let text = fs::read_to_string(root.join(path)).unwrap_or_default();
-        text.contains("vars.AZURE_CLIENT_ID") && !text.contains("expect:")
-    };
-    let paths = GITHUB.iter().map(|(path, _)| *path);
-    paths.filter(goes_around).map(|path| {
-        let message = format!("`{path}` signs in as the identity that deploys, without approval");
-        Diagnostic::error(Code::Kept, message)
-            .with_hint("remove the file, and run this command again")
     })
 }
 
