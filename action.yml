@@ -22,6 +22,9 @@ inputs:
     default: "false"
   max-deletes:
     description: "The most deletions that a push may make. Unless set, `MaxDeletes` in the settings, or 20."
+  for-approval:
+    description: "`true` for the dry run of a branch whose plan a later job applies with `expect`. It then fails if that push could not tell which commit to start from."
+    default: "false"
   expect:
     description: "The path of a dry run's JSON report. The push applies that plan, or nothing if it would now do anything else."
   client-id:
@@ -104,6 +107,7 @@ runs:
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_PRUNE: ${{ inputs.prune }}
         INPUT_MAX_DELETES: ${{ inputs.max-deletes }}
+        INPUT_FOR_APPROVAL: ${{ inputs.for-approval }}
         INPUT_EXPECT: ${{ inputs.expect }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}

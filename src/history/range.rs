@@ -28,6 +28,7 @@ pub struct RangeRequest {
     pub base: Option<String>,
     pub dry_run: bool,
     /// Set where the first push must not guess its base: `HEAD^` leaves out all but the last commit.
+    /// A dry run that has it is refused wherever the push would be.
     pub first_run: Option<FirstRun>,
     /// Set if the push keeps to an approved plan.
     pub planned: Option<PlannedBase>,
@@ -227,10 +228,11 @@ fn find_base(ledger: &Ledger, head: &Head, wanted: &RangeRequest) -> Result<Base
         (Some(tip), None) => tip,
     };
     if let Some(deployed) = ledger.deployed()? {
-        return deployed_base(repo, deployed, tip, wanted.dry_run);
+        let may_diverge = wanted.dry_run && wanted.first_run.is_none();
+        return deployed_base(repo, deployed, tip, may_diverge);
     }
     if let Some(run) = &wanted.first_run {
-        return first_run_base(ledger, run, tip);
+        return first_run_base(ledger, run, tip, wanted.dry_run);
     }
     match first_base(ledger, tip)? {
         Some(base) if ledger.journal()?.attempts.is_empty() => {
@@ -248,11 +250,13 @@ fn deployed_base(
     repo: &Repo,
     deployed: CommitId,
     head: CommitId,
-    dry_run: bool,
+    may_diverge: bool,
 ) -> Result<Base, Diagnostic> {
     match repo.merge_base(deployed, head)? {
         Some(base) if base == deployed => Ok((Some(base), "the last deployed commit")),
-        Some(base) if dry_run => Ok((Some(base), "the merge base with the last deployed commit")),
+        Some(base) if may_diverge => {
+            Ok((Some(base), "the merge base with the last deployed commit"))
+        }
         _ => {
             let message =
                 format!("commit {head} does not descend from {deployed}, which was deployed last");
@@ -277,13 +281,21 @@ fn first_base(ledger: &Ledger, tip: CommitId) -> Result<Option<Option<CommitId>>
     }
 }
 
-fn first_run_base(ledger: &Ledger, run: &FirstRun, tip: CommitId) -> Result<Base, Diagnostic> {
+fn first_run_base(
+    ledger: &Ledger,
+    run: &FirstRun,
+    tip: CommitId,
+    dry_run: bool,
+) -> Result<Base, Diagnostic> {
+    const REASON: &str = "the commit before the first run";
     /// Names no commit, so that later runs ask for a base too.
     const NO_COMMIT: &str = "0000000000000000000000000000000000000000";
     let repo = ledger.repo();
     if ledger.first_base()?.is_none() {
         let is_first_commit = repo.find_commit(tip)?.parents.is_empty() && !repo.is_shallow();
         match run {
+            _ if dry_run && is_first_commit => return Ok((None, REASON)),
+            _ if dry_run => {}
             // Even a commit that this checkout lacks is recorded, or the next run would start after it.
             FirstRun::After(commit) => ledger.record_first_revision(commit)?,
             _ if is_first_commit => ledger.record_first_base(None)?,
@@ -292,7 +304,7 @@ fn first_run_base(ledger: &Ledger, run: &FirstRun, tip: CommitId) -> Result<Base
         }
     }
     match first_base(ledger, tip)? {
-        Some(base) => Ok((base, "the commit before the first run")),
+        Some(base) => Ok((base, REASON)),
         None => {
             let message =
                 "no commit is recorded as deployed, and the first run names none in this history";

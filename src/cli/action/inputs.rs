@@ -23,6 +23,7 @@ pub struct Inputs {
     pub paths: Vec<String>,
     pub prune: bool,
     pub max_deletes: Option<usize>,
+    pub for_approval: bool,
     pub expect: Option<String>,
     pub event: Event,
 }
@@ -122,6 +123,7 @@ impl Inputs {
                 .collect(),
             prune: variables.switch("prune")?.unwrap_or(false),
             max_deletes: variables.input("max-deletes").map(number).transpose()?,
+            for_approval: variables.switch("for-approval")?.unwrap_or(false),
             expect: variables.input("expect").map(str::to_owned),
             event,
         };
@@ -137,6 +139,13 @@ impl Inputs {
         match self.command {
             _ if unmerged && !self.dry_run => {
                 Some("a pull request is only ever previewed: leave out `dry-run: false`")
+            }
+            _ if self.for_approval
+                && (unmerged || !self.dry_run || self.command != Command::Push) =>
+            {
+                Some(
+                    "`for-approval` needs `command: push` and `dry-run: true`, on a branch and no pull request",
+                )
             }
             _ if self.prune && self.paths.is_empty() => Some("`prune` needs `paths`"),
             Command::Push if self.offline && !self.dry_run => {

@@ -35,9 +35,12 @@ pub async fn run(job: &Job<'_>) -> Report {
 }
 
 async fn plan(job: &Job<'_>, base: Option<&str>) -> Report {
-    // Given a base, the plan can do without the ledger, and the checkout may keep no credentials.
+    // Given a base, a mere preview can do without the ledger, and the checkout may keep no credentials.
     let fetched = history::fetch(&job.repo);
-    if let (Err(problem), None) = (&fetched, base) {
+    let for_approval = job.inputs.for_approval;
+    if let Err(problem) = &fetched
+        && (base.is_none() || for_approval)
+    {
         return Report {
             dry_run: true,
             ..super::failure(CommandName::Push, problem.clone())
@@ -50,6 +53,7 @@ async fn plan(job: &Job<'_>, base: Option<&str>) -> Report {
         head: Some("HEAD".to_owned()),
         foresees_push: base.is_some()
             && matches!(job.inputs.event, Event::Push { .. } | Event::Other),
+        first_run: for_approval.then(|| job.first_run()),
         ..job.push_args()
     };
     let mut report = job.azsync(Command::Push(args)).await;

@@ -41,6 +41,12 @@ fn plan(hub: &mut Hub) -> bool {
     planned.outputs["has-changes"] == "true"
 }
 
+/// Publishes `main`, and returns the code that its plan fails with.
+fn refused_plan(hub: &mut Hub) -> Value {
+    hub.repo.git(&["push", "--quiet", "origin", "+main"]);
+    run(hub, 0).exits(1).report()["diagnostics"][0]["code"].clone()
+}
+
 fn note_empty_plan(hub: &mut Hub) -> Outcome {
     run(hub, 1)
 }
@@ -53,9 +59,7 @@ fn apply(hub: &mut Hub) -> Outcome {
 fn a_merge_is_planned_by_the_reader_and_applied_only_as_planned() {
     let mut hub = hub();
     // An earlier run may have been rejected, so the first one takes no base from its event.
-    assert!(!plan(&mut hub));
-    let first = note_empty_plan(&mut hub).exits(1);
-    assert_eq!(first.report()["diagnostics"][0]["code"], "unknown-base");
+    assert_eq!(refused_plan(&mut hub), "unknown-base");
     hub.set("inputs.base", "HEAD");
     assert!(!plan(&mut hub));
     note_empty_plan(&mut hub).exits(0);
@@ -85,6 +89,30 @@ fn a_merge_is_planned_by_the_reader_and_applied_only_as_planned() {
         hub.server.state().sign_ins,
         ["previewer", "deployer"].repeat(2)
     );
+}
+
+#[test]
+fn nobody_is_asked_to_approve_a_plan_whose_push_could_not_start() {
+    let mut hub = hub();
+    add_table(&hub, "rt");
+    let preview = "{ dry-run: true, offline: true }";
+    assert_eq!(refused_plan(&mut hub), "unknown-base");
+    assert_eq!(hub.remote(JOURNAL), "");
+    hub.with(preview).exits(0);
+
+    hub.set("inputs.base", "HEAD^");
+    assert!(plan(&mut hub));
+    apply(&mut hub).exits(0);
+    hub.set("inputs.base", "");
+    hub.repo.git(&["reset", "--quiet", "--hard", "HEAD^"]);
+    hub.repo
+        .write_json(spare("other.json"), &table("other"))
+        .commit();
+    assert_eq!(refused_plan(&mut hub), "diverged");
+    hub.with(preview).exits(0);
+
+    let misused = hub.with("{ for-approval: true }").exits(1);
+    assert_eq!(misused.report()["diagnostics"][0]["code"], "usage");
 }
 
 #[test]

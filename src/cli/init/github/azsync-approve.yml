@@ -40,6 +40,7 @@ jobs:
         with:
           command: push
           dry-run: true
+          for-approval: true
           base: ${{ inputs.base }}
           paths: ${{ inputs.path }}
           max-deletes: ${{ inputs.max-deletes }}
