@@ -63,24 +63,28 @@ impl Grant {
 
     /// As a unit declares it. None if the resource gives no role.
     pub(super) fn declared(loaded: &Loaded, resource: &Resource) -> Option<Self> {
-        let resource_type = resource
-            .resource_type
-            .as_deref()
-            .filter(|own| is_type(own))?;
-        let mut grant = Self::of_body(resource_type, &resource.body);
+        let resource_type = resource.actual_type().filter(|own| is_type(own))?;
+        let mut grant = Self::of_body(&resource_type, &resource.body);
         let sources = resource.sources_of(&["properties", "principalId"]);
         if let [source] = &sources[..]
             && !SCRIPTS.iter().any(|script| source.is_type(script))
         {
             grant.identity_of = Some(source.clone());
         }
-        (grant.scope, grant.doubt) = match &resource.scope {
-            None => (
+        let written = resource.resource_type.as_deref().unwrap_or_default();
+        let names_its_scope = catalog::extension_type(written).is_some();
+        (grant.scope, grant.doubt) = match (&resource.scope, &resource.id) {
+            (None, _) => (
                 loaded.deployment.scope.id(),
                 Some("only Azure knows its scope; this is that of its deployment"),
             ),
-            Some(_) => (
+            (Some(_), None) if names_its_scope => (
                 resource.base.clone(),
+                Some("it is on one resource in this scope, and only Azure knows its name"),
+            ),
+            (Some(_), id) => (
+                id.as_ref()
+                    .map_or_else(|| resource.base.clone(), ResourceId::base),
                 (resource.presence == Presence::Maybe)
                     .then_some("only Azure knows whether it is deployed"),
             ),
@@ -139,6 +143,15 @@ impl Grant {
             && (self.role.is_some() || is_made_alike)
             && (self.principal.is_some() || is_made_alike || is_same_identity)
             && (self.doubt.is_none() && other.doubt.is_none() || is_made_alike)
+    }
+
+    /// Whether two declarations ask for the same in all that a report shows.
+    pub(super) fn is_repeat_of(&self, other: &Self) -> bool {
+        self.key() == other.key()
+            && self.identity_of == other.identity_of
+            && self.condition == other.condition
+            && self.request == other.request
+            && self.expiration == other.expiration
     }
 
     /// What is equal in grants of the same role.

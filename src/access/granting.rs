@@ -28,10 +28,7 @@ pub(super) fn turnover(pushed: &Pushed) -> Turnover {
     let former = pushed.former_units.iter();
     let mut unnamed = Pool::of(former.flat_map(|loaded| Grant::unnamed(loaded)));
     let requests = earlier_requests(pushed);
-    for sent in grant::TYPES.iter().flat_map(|kind| pushed.sent(kind)) {
-        let Some(grant) = Grant::declared(sent.loaded, sent.resource) else {
-            continue;
-        };
+    for (sent, grant) in sent_grants(pushed) {
         match (&sent.resource.id, grant.request) {
             (None, _) => match unnamed.take(&grant) {
                 Some(old) if old.request == grant.request => turnover.kept.push((old, grant)),
@@ -50,6 +47,28 @@ pub(super) fn turnover(pushed: &Pushed) -> Turnover {
     turnover.lost.sort_by_key(|(_, because)| because.is_some());
     (turnover.lost).retain(|(old, _)| old.id.clone().is_none_or(|id| seen.insert(id)));
     turnover.settle()
+}
+
+/// The grants that the steps declare. Azure lets no assignment change its role or principal, so of
+/// two declarations of one id that differ, either may be the one that counts.
+fn sent_grants<'a>(pushed: &Pushed<'a>) -> Vec<(Sent<'a>, Grant)> {
+    let (mut all, mut seen) = (Vec::new(), BTreeMap::<_, Vec<Grant>>::new());
+    let declared = grant::TYPES.iter().flat_map(|kind| pushed.each_sent(kind));
+    for sent in declared.rev() {
+        let Some(grant) = Grant::declared(sent.loaded, sent.resource) else {
+            continue;
+        };
+        if let Some(id) = &sent.resource.id {
+            let later = seen.entry(id).or_default();
+            if later.iter().any(|other| other.is_repeat_of(&grant)) {
+                continue;
+            }
+            later.push(grant.clone());
+        }
+        all.push((sent, grant));
+    }
+    all.reverse();
+    all
 }
 
 impl Turnover {
@@ -88,6 +107,8 @@ impl Turnover {
     }
 
     /// Pairs what ends with what begins, as with a grant that only gets another name.
+    ///
+    /// A request for a removal is no grant that was there: it may find nothing to remove.
     fn settle(mut self) -> Self {
         let mut lost = BTreeMap::<_, Vec<_>>::new();
         for old in std::mem::take(&mut self.lost) {
@@ -95,7 +116,9 @@ impl Turnover {
         }
         for (new, because) in std::mem::take(&mut self.gained) {
             let same = lost.entry(new.key()).or_default();
-            match same.iter().position(|(old, _)| old.is_same_role_as(&new)) {
+            let is_forerunner =
+                |old: &Grant| old.request != Some(Request::Remove) && old.is_same_role_as(&new);
+            match same.iter().position(|(old, _)| is_forerunner(old)) {
                 Some(position) => self.kept.push((same.remove(position).0, new)),
                 None => self.gained.push((new, because)),
             }

@@ -1,5 +1,6 @@
 //! What roles make of a model and of a plan. It asks Azure nothing, and knows no report.
 
+mod aliases;
 mod entry;
 mod grant;
 mod granting;
@@ -10,6 +11,7 @@ mod reaching;
 mod redefining;
 mod roles;
 mod standing;
+mod unlisted;
 
 pub use entry::{Direction, Entry};
 pub use moves::{Move, Policy};
@@ -19,10 +21,20 @@ pub use reaching::reaching;
 pub use roles::Roles;
 
 use crate::catalog::ROLE_DEFINITION;
+use crate::diagnostic::Diagnostic;
 use crate::plan::{Inputs, Plan};
 
-/// The access that some steps of a plan alter, the privileged roles first, and the scopes that they move.
-pub fn effects(inputs: &Inputs, plan: &Plan, done: &[Done]) -> (Vec<Entry>, Vec<Move>) {
+/// What some steps of a plan mean.
+#[derive(Default)]
+pub struct Effects {
+    /// The access that they alter, the privileged roles first.
+    pub entries: Vec<Entry>,
+    pub moves: Vec<Move>,
+    /// One for each file that may hold more.
+    pub warnings: Vec<Diagnostic>,
+}
+
+pub fn effects(inputs: &Inputs, plan: &Plan, done: &[Done]) -> Effects {
     if done.is_empty() {
         return Default::default();
     }
@@ -34,6 +46,7 @@ pub fn effects(inputs: &Inputs, plan: &Plan, done: &[Done]) -> (Vec<Entry>, Vec<
         entries.extend(moved.inherited_access(&pushed, &turnover));
     }
     entries.extend(turnover.entries());
+    entries.extend(aliases::owners(&pushed));
 
     let models = [inputs.head, inputs.base];
     let mut roles = Roles::new(&models);
@@ -46,5 +59,14 @@ pub fn effects(inputs: &Inputs, plan: &Plan, done: &[Done]) -> (Vec<Entry>, Vec<
         let live = (grant.principal.as_ref()).and_then(|own| plan.earlier.identity_of(own));
         grant.identity_of = grant.identity_of.take().or(live.cloned());
     }
-    (entry::finish(entries, &roles, &models), moves)
+    Effects {
+        entries: entry::finish(entries, &roles, &models),
+        warnings: unlisted::in_push(&pushed, &moves),
+        moves,
+    }
+}
+
+/// The moves alone.
+pub fn moves(inputs: &Inputs, plan: &Plan, done: &[Done]) -> Vec<Move> {
+    moves::find(&Pushed::new(inputs, &plan.earlier, done))
 }

@@ -5,12 +5,15 @@ use std::iter;
 
 use serde_json::Value;
 
+use super::aliases;
 use super::entry::Entry;
 use super::grant::Grant;
 use super::granting::Turnover;
 use super::pushed::{Pushed, Sent};
 use super::standing::above;
-use crate::catalog::{self, MANAGEMENT_GROUP, POLICY_ASSIGNMENT, SUBSCRIPTION_LINK};
+use crate::catalog::{
+    self, MANAGEMENT_GROUP, POLICY_ASSIGNMENT, SUBSCRIPTION_ALIAS, SUBSCRIPTION_LINK,
+};
 use crate::id::{ResourceId, Scope};
 use crate::json;
 use crate::model::Region;
@@ -25,6 +28,8 @@ pub struct Move {
     pub to: Vec<Scope>,
     pub policy_gained: Vec<Policy>,
     pub policy_lost: Vec<Policy>,
+    /// What is not known of it.
+    pub doubts: Vec<&'static str>,
 }
 
 /// A policy assignment on a management group.
@@ -44,7 +49,9 @@ struct Placing<'a> {
 
 pub(super) fn find(pushed: &Pushed) -> Vec<Move> {
     let sent = [MANAGEMENT_GROUP, SUBSCRIPTION_LINK].map(|kind| pushed.sent(kind));
-    let placings = BTreeMap::from_iter(sent.iter().flatten().filter_map(placing));
+    let aliases = aliases::created(pushed);
+    let all = aliases.iter().chain(sent.iter().flatten());
+    let placings = BTreeMap::from_iter(all.filter_map(placing));
     let before = |scope: &Scope| parent_before(pushed, scope);
     let after = |scope: &Scope| match placings.get(scope) {
         Some(placing) => Some(placing.parent.clone()),
@@ -69,8 +76,10 @@ pub(super) fn find(pushed: &Pushed) -> Vec<Move> {
             to: above(scope, after),
             policy_gained: Vec::new(),
             policy_lost: Vec::new(),
+            doubts: Vec::new(),
         };
         moved.add_policy(pushed);
+        moved.add_doubts(pushed);
         moves.push(moved);
     }
     moves
@@ -79,10 +88,7 @@ pub(super) fn find(pushed: &Pushed) -> Vec<Move> {
 /// None for a place that is sent only if Azure has it already, or that only Azure knows.
 fn placing<'a>(sent: &Sent<'a>) -> Option<(Scope, Placing<'a>)> {
     let id = sent.resource.id.as_ref()?;
-    let (scope, parent) = match id.as_scope() {
-        Some(group) => (group, catalog::parent_group(&sent.resource.body)?),
-        None => (Scope::Subscription(id.name().into()), id.scope()),
-    };
+    let (scope, parent) = catalog::placing(id, &sent.resource.body)?;
     let mut unedited = sent.done.step.deploy()?.places.iter();
     (!unedited.any(|place| place.id == *id)).then_some((scope, Placing { id, parent }))
 }
@@ -102,16 +108,22 @@ fn left_parent(pushed: &Pushed, scope: &Scope, placing: &Placing) -> Option<Opti
         _ => parent_before(pushed, scope),
     };
     match old {
-        // Somebody has moved it in the portal.
-        Some(old) if old == *parent => (held == Held::Absent).then_some(None),
+        // Without its link, somebody has moved it in the portal, to a group that could not be read.
+        Some(old) if old == *parent => {
+            (held == Held::Absent && id.is_type(SUBSCRIPTION_LINK)).then_some(None)
+        }
         None if is_group && pushed.earlier.declared(id).is_none() => None,
         old => Some(old),
     }
 }
 
+/// What Azure has said counts before the base.
 fn parent_before(pushed: &Pushed, scope: &Scope) -> Option<Scope> {
-    let live = scope.id().and_then(|id| pushed.earlier.live(&id));
-    (live.and_then(catalog::parent_group)).or_else(|| pushed.base.parent(scope))
+    let hierarchy = &pushed.earlier.hierarchy;
+    let body = scope.id().and_then(|id| pushed.earlier.live(&id));
+    (body.and_then(catalog::parent_group))
+        .or_else(|| hierarchy.parent(scope).cloned())
+        .or_else(|| (pushed.base.parent(scope)).filter(|parent| !hierarchy.has_listed(parent)))
 }
 
 impl Move {
@@ -152,8 +164,59 @@ impl Move {
                 }
                 found
             };
-        let lost = only_in(&from, &to, &before, "leaves");
-        Turnover::between(lost, only_in(&to, &from, &after, "joins")).entries()
+        let mut lost = only_in(&from, &to, &before, "leaves");
+        let mut gained = only_in(&to, &from, &after, "joins");
+        if !self.is_known(pushed, &self.to) {
+            lost.clear();
+        }
+        if !self.is_known(pushed, &self.from) {
+            let because = gained
+                .iter_mut()
+                .filter_map(|(_, because)| because.as_mut());
+            because.for_each(|because| *because += "; it may have been below that group before");
+        }
+        Turnover::between(lost, gained).entries()
+    }
+
+    /// Whether one of the two chains is known as far up as it matters: to the root, or to where they meet.
+    fn is_known(&self, pushed: &Pushed, chain: &[Scope]) -> bool {
+        self.from.iter().any(|group| self.to.contains(group))
+            || root(pushed).is_some_and(|root| chain.contains(&root))
+    }
+
+    fn add_doubts(&mut self, pushed: &Pushed) {
+        let is_in_repository = |group: &Scope| {
+            [pushed.inputs.head, pushed.inputs.base]
+                .iter()
+                .any(|model| {
+                    !model.layout.folders_of(group).is_empty()
+                        || !model.placements(group).is_empty()
+                })
+        };
+        let mut groups = self.from.iter().chain(&self.to);
+        let lacks_one = groups.any(|group| {
+            self.from.contains(group) != self.to.contains(group) && !is_in_repository(group)
+        });
+        let doubts = [
+            (
+                self.resource.is_type(SUBSCRIPTION_ALIAS),
+                "an alias asks for this, which Azure may ignore for a subscription that exists",
+            ),
+            (
+                !self.is_known(pushed, &self.from),
+                "not all groups above its old place are known, so it may lose more and gain less",
+            ),
+            (
+                !self.is_known(pushed, &self.to),
+                "not all groups above its new place are known, so neither is what it loses, and it may gain more",
+            ),
+            (
+                lacks_one,
+                "it leaves or joins a group that the repository lacks, whose policy and roles are not counted",
+            ),
+        ];
+        let holding = doubts.into_iter().filter(|(holds, _)| *holds);
+        self.doubts = holding.map(|(_, doubt)| doubt).collect();
     }
 
     /// An assignment counts if the move is why it starts or stops reaching the scope, and not merely
@@ -187,17 +250,17 @@ impl Move {
         };
         self.policy_lost = only(&before, &after, &from, &to);
         self.policy_gained = only(&after, &before, &to, &from);
+        if !self.is_known(pushed, &self.to) {
+            // Any group that it seems to leave may be above its new place too.
+            self.policy_lost.clear();
+            (self.policy_gained).retain(|policy| self.to.contains(&policy.id.scope()));
+        }
     }
 
     /// The scope and those above it, before and after. The root group is above every scope, even if
     /// the groups in between are not known.
     fn chains(&self, pushed: &Pushed) -> (Vec<Scope>, Vec<Scope>) {
-        let root = pushed
-            .inputs
-            .head
-            .layout
-            .tenant_id()
-            .map(Scope::ManagementGroup);
+        let root = root(pushed);
         let chain = |above: &[Scope]| {
             let root = root.iter().filter(|root| !above.contains(root));
             iter::once(&self.scope)
@@ -208,6 +271,11 @@ impl Move {
         };
         (chain(&self.from), chain(&self.to))
     }
+}
+
+fn root(pushed: &Pushed) -> Option<Scope> {
+    let named = pushed.inputs.head.layout.tenant_id();
+    (named.map(Scope::ManagementGroup)).or_else(|| pushed.earlier.hierarchy.root().cloned())
 }
 
 impl Policy {

@@ -90,6 +90,16 @@ impl<'a> Pushed<'a> {
 
     /// The resources of one type that the steps deploy. Of one that is declared twice, the last counts.
     pub fn sent(&self, resource_type: &str) -> Vec<Sent<'a>> {
+        let mut all = self.each_sent(resource_type);
+        let mut seen = BTreeSet::new();
+        all.reverse();
+        all.retain(|sent| sent.resource.id.as_ref().is_none_or(|id| seen.insert(id)));
+        all.reverse();
+        all
+    }
+
+    /// The same with every declaration, in the order of the steps.
+    pub fn each_sent(&self, resource_type: &str) -> Vec<Sent<'a>> {
         let mut all = Vec::new();
         for done in self.done {
             let Some(loaded) = done.step.deploy().map(|deploy| &*deploy.loaded) else {
@@ -99,7 +109,7 @@ impl<'a> Pushed<'a> {
             let actions =
                 BTreeMap::from_iter(changes.filter_map(|one| Some((one.id()?, one.action))));
             for resource in loaded.resources() {
-                let kind = resource.resource_type.as_deref().unwrap_or_default();
+                let kind = resource.actual_type().unwrap_or_default();
                 let action = resource.id.as_ref().and_then(|id| actions.get(id)).copied();
                 if kind.eq_ignore_ascii_case(resource_type) && (done.is_whole() || action.is_some())
                 {
@@ -112,10 +122,6 @@ impl<'a> Pushed<'a> {
                 }
             }
         }
-        let mut seen = BTreeSet::new();
-        all.reverse();
-        all.retain(|sent| sent.resource.id.as_ref().is_none_or(|id| seen.insert(id)));
-        all.reverse();
         all
     }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::entry::{self, Entry};
 use super::standing::{Standing, above};
-use super::{Roles, grant};
-use crate::diagnostic::{Code, Diagnostic};
+use super::{Roles, unlisted};
+use crate::diagnostic::Diagnostic;
 use crate::history::StaleFiles;
 use crate::id::{ResourceId, Scope};
 use crate::model::{Model, Region};
@@ -30,19 +30,10 @@ pub fn reaching(
     let grants = (places.iter()).flat_map(|place| standing.grants(Region::On(place.as_ref())));
     let entries = grants.map(|grant| Entry::new(None, grant, None)).collect();
 
-    let hiding = grant::TYPES
-        .iter()
-        .flat_map(|kind| model.may_hide(kind, &home));
-    let warnings = BTreeSet::from_iter(hiding).into_iter().map(|file| {
-        let message =
-            "this file may hold further grants, since not all that it deploys can be listed";
-        Diagnostic::warning(Code::PartlyKnown, message)
-            .in_file(file)
-            .with_hint("`azsync expand` on the file tells why")
-    });
+    let warnings = unlisted::above(model, &home);
     let models = [model];
     (
         entry::finish(entries, &Roles::new(&models), &models),
-        warnings.collect(),
+        warnings,
     )
 }

@@ -21,6 +21,7 @@ pub const RESOURCE_GROUP: &str = "Microsoft.Resources/resourceGroups";
 pub const ROLE_ASSIGNMENT: &str = "Microsoft.Authorization/roleAssignments";
 pub const ROLE_DEFINITION: &str = "Microsoft.Authorization/roleDefinitions";
 pub const STACK: &str = "Microsoft.Resources/deploymentStacks";
+pub const SUBSCRIPTION_ALIAS: &str = "Microsoft.Subscription/aliases";
 /// A subscription's place in a management group.
 pub const SUBSCRIPTION_LINK: &str = "Microsoft.Management/managementGroups/subscriptions";
 pub const USER_ASSIGNED_IDENTITY: &str = "Microsoft.ManagedIdentity/userAssignedIdentities";
@@ -145,11 +146,7 @@ pub fn is_operation(id: &ResourceId) -> bool {
 
 /// The hierarchy is never deleted: taking a subscription out of its group strips it of its policy.
 pub fn is_ever_deleted(id: &ResourceId) -> bool {
-    let hierarchy = [
-        MANAGEMENT_GROUP,
-        SUBSCRIPTION_LINK,
-        "Microsoft.Subscription/aliases",
-    ];
+    let hierarchy = [MANAGEMENT_GROUP, SUBSCRIPTION_LINK, SUBSCRIPTION_ALIAS];
     !is_operation(id) && !hierarchy.iter().any(|kind| id.is_type(kind))
 }
 
@@ -227,6 +224,51 @@ pub fn principal_of(id: &ResourceId, body: &Value) -> Option<Name> {
 pub fn parent_group(group: &Value) -> Option<Scope> {
     let id = json::get_str(group, &["properties", "details", "parent", "id"])?;
     id.parse().ok()
+}
+
+/// The scope that a resource puts into a management group, and that group.
+pub fn placing(id: &ResourceId, body: &Value) -> Option<(Scope, Scope)> {
+    if id.is_type(MANAGEMENT_GROUP) {
+        Some((id.as_scope()?, parent_group(body)?))
+    } else if id.is_type(SUBSCRIPTION_LINK) {
+        Some((Scope::Subscription(id.name().into()), id.scope()))
+    } else if id.is_type(SUBSCRIPTION_ALIAS) {
+        // Before the version 2021-10-01 it was among the properties themselves.
+        // <https://github.com/Azure/bicep/issues/4743>
+        let paths: [&[&str]; 2] = [
+            &["properties", "additionalProperties", "managementGroupId"],
+            &["properties", "managementGroupId"],
+        ];
+        let group = (paths.iter()).find_map(|path| json::get_str(body, path)?.parse().ok())?;
+        Some((aliased_subscription(body)?, group))
+    } else {
+        None
+    }
+}
+
+/// The existing subscription that an alias names. Without one, the alias creates a subscription.
+pub fn aliased_subscription(alias: &Value) -> Option<Scope> {
+    let id = json::get_str(alias, &["properties", "subscriptionId"])?;
+    (!id.is_empty() && id != json::MASK).then(|| Scope::Subscription(id.into()))
+}
+
+/// The type that `Microsoft.Storage/storageAccounts/providers/roleAssignments` stands for. In that
+/// older form the namespace is a part of the name, so it is known only for the common extensions.
+pub fn extension_type(written: &str) -> Option<&'static str> {
+    const EXTENSIONS: [&str; 7] = [
+        ASSIGNMENT_REQUEST,
+        DIAGNOSTIC_SETTING,
+        ELIGIBILITY_REQUEST,
+        LOCK,
+        POLICY_ASSIGNMENT,
+        POLICY_EXEMPTION,
+        ROLE_ASSIGNMENT,
+    ];
+    let written = written.trim_end_matches('/').to_lowercase();
+    let (_, own) = written.rsplit_once("/providers/")?;
+    EXTENSIONS.into_iter().find(|kind| {
+        (kind.split_once('/')).is_some_and(|(_, level)| level.eq_ignore_ascii_case(own))
+    })
 }
 
 /// The principal to which a grant gives its role.

@@ -98,10 +98,7 @@ impl Loaded {
                 None => all.push(UnknownDeclaration {
                     body: resource.body.clone(),
                     ..unknown(
-                        resource
-                            .resource_type
-                            .clone()
-                            .map_or(Types::Any, Types::One),
+                        resource.actual_type().map_or(Types::Any, Types::One),
                         scope.map_or(Place::Anywhere, Place::At),
                     )
                 }),

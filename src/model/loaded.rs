@@ -76,10 +76,7 @@ impl Loaded {
     /// Whether one of the resources whose id is unknown could be `id`.
     pub fn may_declare(&self, id: &ResourceId) -> bool {
         let fits = |resource: &Resource| {
-            resource
-                .resource_type
-                .as_ref()
-                .is_none_or(|kind| id.is_type(kind))
+            resource.actual_type().is_none_or(|kind| id.is_type(&kind))
                 && resource
                     .scope
                     .as_ref()

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::Held;
+use super::{Held, Hierarchy};
 use crate::catalog;
 use crate::id::{Name, ResourceId};
 use crate::model::Unit;
@@ -16,6 +16,8 @@ pub struct Earlier {
     pub units: Vec<Unit>,
     /// Whether the plan was checked against Azure.
     pub is_checked: bool,
+    /// It is read only for a push that may move something.
+    pub hierarchy: Hierarchy,
     /// As the base or an attempt declares them.
     declared: BTreeMap<ResourceId, Value>,
     /// As Azure holds them, as far as it was asked.

@@ -8,7 +8,7 @@ use super::overwrites::{self, Overwrite};
 use super::preview::Notes;
 use super::snapshot::Snapshot;
 use super::unnamed_grants::UnnamedGrants;
-use super::{Mode, Push, contents, facts, presumptions, preview};
+use super::{Mode, Push, contents, facts, hierarchy, presumptions, preview};
 use crate::arm::{Client, Stack};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::id::{Name, ResourceId};
@@ -81,6 +81,7 @@ pub async fn run(
     presumptions::check(&client, &mut plan.steps, &before).await;
     plan.diagnostics.extend(Notes::warnings(notes, &plan.steps));
     plan.earlier.add_live(before.read());
+    hierarchy::read(&client, push.inputs.head, plan, &before).await;
     Ok((!plan.failed()).then_some(Checked {
         client,
         tenant,

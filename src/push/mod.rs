@@ -7,6 +7,7 @@ mod contents;
 mod effects;
 mod execute;
 mod facts;
+mod hierarchy;
 mod identities;
 mod observed;
 mod overwrites;

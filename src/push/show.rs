@@ -8,6 +8,8 @@ use serde_json::Value;
 
 use super::effects;
 use super::result::StepResult;
+use crate::access::Roles;
+use crate::catalog;
 use crate::diff::values;
 use crate::id::ResourceId;
 use crate::path::RepoPath;
@@ -22,14 +24,16 @@ pub fn show(inputs: &Inputs, plan: &Plan, results: Option<&[StepResult]>, report
         (step, made.unwrap_or(&step.changes))
     }));
     let left = plan::all_left(&with_changes, &plan.left, inputs.head);
-    let effects = Effects {
-        left: left.iter().map(Into::into).collect(),
-        ..effects::of(inputs, plan, results)
-    };
+    let (mut effects, warnings) = effects::of(inputs, plan, results);
+    effects.left = left.iter().map(Into::into).collect();
+    let moved = effects.all_moves().map(|moved| &moved.resource);
     let details = Details {
         inputs,
         plan,
-        moved: effects.moves.iter().map(|moved| &moved.resource).collect(),
+        roles: Roles::new(&[inputs.head, inputs.base]),
+        links: moved
+            .filter(|id| id.is_type(catalog::SUBSCRIPTION_LINK))
+            .collect(),
     };
     let steps = Vec::from_iter(with_changes.iter().map(|&(step, changes)| {
         let mut shown = result(step).map_or_else(|| step.into(), |result| result.show(step));
@@ -38,6 +42,7 @@ pub fn show(inputs: &Inputs, plan: &Plan, results: Option<&[StepResult]>, report
     }));
 
     report.diagnostics.extend(plan.diagnostics.iter().cloned());
+    report.diagnostics.extend(warnings);
     report.secrets.extend(plan.secrets.iter().cloned());
     report.secret_places.extend(&plan.secret_places);
     report.names = names::of(inputs, plan, &with_changes, &effects);
@@ -50,11 +55,13 @@ pub fn show(inputs: &Inputs, plan: &Plan, results: Option<&[StepResult]>, report
     };
 }
 
-/// What a reviewer is told of a change besides its action: its file, and its values.
+/// What a reviewer is told of a change besides its action: its file, its title and its values.
 struct Details<'a> {
     inputs: &'a Inputs<'a>,
     plan: &'a Plan,
-    moved: BTreeSet<&'a ResourceId>,
+    roles: Roles<'a>,
+    /// Those that move a subscription.
+    links: BTreeSet<&'a ResourceId>,
 }
 
 impl Details<'_> {
@@ -70,16 +77,17 @@ impl Details<'_> {
             let Some(id) = change.id() else {
                 continue;
             };
+            let body = (bodies.get(id).copied()).or_else(|| self.former_body(step, change, id));
+            shown.title = body.and_then(|body| names::grant_name(id, body, &self.roles));
             match (change.action, bodies.get(id)) {
                 // Azure takes a move for the creation of a link.
-                (Action::Create, _) if self.moved.contains(id) => shown.change = ChangeKind::Modify,
+                (Action::Create, _) if self.links.contains(id) => shown.change = ChangeKind::Modify,
                 (Action::Create, Some(body)) => {
                     shown.properties = values::created(&plan::comparable(id, body));
                 }
                 (_, Some(_)) => {}
                 (action, None) => {
                     shown.file = self.former_file(step, change, id, own_file.as_ref());
-                    let body = self.former_body(step, change, id);
                     if let Some(body) = body.filter(|_| action == Action::Delete) {
                         shown.properties = values::deleted(&plan::comparable(id, body));
                     }

@@ -13,6 +13,9 @@ pub struct Effects {
     /// The access that the change alters, the privileged roles first.
     pub access: Vec<Access>,
     pub moves: Vec<Move>,
+    /// The moves of steps that failed or were blocked. Only their rows tell of them.
+    #[serde(skip)]
+    pub missed_moves: Vec<Move>,
     /// What leaves the repository and stays in Azure.
     pub left: Vec<Left>,
 }
@@ -76,6 +79,8 @@ pub struct Move {
     pub to: Vec<Scope>,
     pub policy_gained: Vec<Inherited>,
     pub policy_lost: Vec<Inherited>,
+    /// What is not known of the move, in words. Null if nothing is in doubt.
+    pub note: Option<String>,
 }
 
 /// A policy assignment that reaches a scope from above.
@@ -105,6 +110,13 @@ pub struct Left {
     pub reason: Code,
     /// The reason in words.
     pub message: &'static str,
+}
+
+impl Effects {
+    /// The moves, whether they were made or not.
+    pub fn all_moves(&self) -> impl Iterator<Item = &Move> {
+        self.moves.iter().chain(&self.missed_moves)
+    }
 }
 
 impl From<Entry> for Access {
@@ -146,6 +158,7 @@ impl From<access::Move> for Move {
             to: moved.to,
             policy_gained: moved.policy_gained.into_iter().map(inherited).collect(),
             policy_lost: moved.policy_lost.into_iter().map(inherited).collect(),
+            note: (!moved.doubts.is_empty()).then(|| moved.doubts.join("; ")),
         }
     }
 }

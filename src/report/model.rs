@@ -217,6 +217,9 @@ pub struct Change {
     /// The file that declares it or, for a deletion, that did.
     #[serde(skip)]
     pub file: Option<RepoPath>,
+    /// What it goes by, where two changes of one resource may differ in that.
+    #[serde(skip)]
+    pub title: Option<String>,
     /// It was made, although its step failed.
     #[serde(skip)]
     pub is_done: bool,
@@ -231,6 +234,7 @@ impl Change {
             properties: Vec::new(),
             note: None,
             file: None,
+            title: None,
             is_done: false,
         }
     }

@@ -166,7 +166,7 @@ impl Access {
 impl Effects {
     /// The scopes that a view of the access and the moves names.
     pub fn scopes(&self) -> impl Iterator<Item = Scope> {
-        let moves = self.moves.iter();
+        let moves = self.all_moves();
         let moved =
             moves.flat_map(|moved| moved.from.iter().chain(&moved.to).chain([&moved.scope]));
         (self.access.iter().flat_map(Access::scopes)).chain(moved.cloned())

@@ -101,7 +101,7 @@ pub fn moving(moved: &Move, names: &Names) -> Phrase {
 pub fn route(moved: &Move, names: &Names) -> Phrase {
     let parent = |above: &[Scope]| match above.first() {
         Some(parent) => Part::Name(names.short(parent)),
-        None => Part::Words("a group that the repository does not have"),
+        None => Part::Words("a group that is not known"),
     };
     vec![
         Part::Words("from"),

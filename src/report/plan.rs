@@ -53,6 +53,7 @@ impl From<&plan::Change> for Change {
             properties: change.properties.clone(),
             note: change.cause.as_ref().map(note),
             file: None,
+            title: None,
             is_done: change.cause == Some(Cause::Result(Finding::BeforeFailure)),
         }
     }

@@ -45,7 +45,8 @@ impl Report {
                 for change in steps.iter_mut().flat_map(|step| &mut step.changes) {
                     redactor.properties(&change.resource, &mut change.properties);
                     redactor.text(&mut change.resource);
-                    change.note.iter_mut().for_each(|note| redactor.text(note));
+                    let texts = change.note.iter_mut().chain(&mut change.title);
+                    texts.for_each(|text| redactor.text(text));
                 }
             }
             Body::Files { files } => {

@@ -51,7 +51,7 @@ pub fn rows<'a>(report: &'a Report, steps: &'a [Step], effects: &Effects) -> Vec
         .iter()
         .filter_map(|left| left.resource.as_ref());
     let left = BTreeSet::from_iter(left);
-    let moves = BTreeMap::from_iter(effects.moves.iter().map(|moved| (&moved.resource, moved)));
+    let moves = BTreeMap::from_iter(effects.all_moves().map(|moved| (&moved.resource, moved)));
     let (mut all, mut seen) = (Vec::new(), BTreeSet::new());
     for step in steps {
         let mut rows = Vec::new();
@@ -148,7 +148,7 @@ impl<'a> Row<'a> {
             scope: id.map_or_else(|| step.scope.clone(), ResourceId::scope),
             resource_type: id.map(ResourceId::resource_type),
             subject: id.map_or_else(|| change.resource.clone(), labels::resource),
-            title: id.and_then(|id| report.names.of(id)),
+            title: (change.title.as_deref()).or_else(|| report.names.of(id?)),
             note,
             file: change.file.as_ref(),
             properties: &change.properties,

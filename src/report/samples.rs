@@ -297,6 +297,7 @@ fn effects_naming(name: &str) -> Effects {
             display_name: Some(name.to_owned()),
             enforced: true,
         }],
+        note: None,
     };
     let left = Left {
         resource: Some(grant()),
@@ -307,6 +308,7 @@ fn effects_naming(name: &str) -> Effects {
     Effects {
         access: vec![access],
         moves: vec![moved],
+        missed_moves: Vec::new(),
         left: vec![left],
     }
 }

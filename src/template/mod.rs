@@ -252,6 +252,19 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// The type that Azure gives it, which for an extension may not be the one that is written.
+    pub fn actual_type(&self) -> Option<String> {
+        let of_id = self.id.as_ref().map(ResourceId::resource_type);
+        of_id.or_else(|| {
+            let written = self.resource_type.as_deref()?;
+            Some(
+                crate::catalog::extension_type(written)
+                    .unwrap_or(written)
+                    .to_owned(),
+            )
+        })
+    }
+
     /// The resources whose values flow into the body at, around or below this path, sorted.
     ///
     /// They are read with `reference()` or a `list…` function, here or in another template of the

@@ -1,6 +1,7 @@
 //! The differences between an approved intent and the present one, each as a sentence.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::iter;
 
 use super::intent::{Action, Intent, Request, Step, Values};
 use super::request;
@@ -34,6 +35,7 @@ pub fn exactly(push: &Push, plan: &Plan, approved: &Intent, now: &Intent) -> Vec
             in_request(push, planned, earlier, step),
             in_deletions(earlier, step),
             in_azure(earlier, step),
+            in_places(earlier, step),
         ];
         found.extend(differences.concat().iter().map(|what| about(step, what)));
     }
@@ -183,6 +185,27 @@ fn in_azure(earlier: &Step, step: &Step) -> Vec<String> {
         }
     }
     found
+}
+
+/// The dry run and the push may sign in as identities that see the groups up to different heights.
+/// A move that is new, or no longer to be made, shows in what Azure holds.
+fn in_places(earlier: &Step, step: &Step) -> Vec<String> {
+    let difference = |(scope, approved): (&String, &Vec<String>)| {
+        let now = step.places.get(scope)?;
+        if let ([parent, ..], []) = (&approved[..], &now[..]) {
+            return Some(format!(
+                "`{scope}` was in `{parent}` in the plan, and is now in no group that could be read"
+            ));
+        }
+        let inner = iter::once(scope).chain(approved);
+        let mut levels = inner.zip(approved.iter().zip(now));
+        let (inner, (before, after)) = levels.find(|(_, (before, after))| before != after)?;
+        Some(format!(
+            "`{inner}` has been moved from `{before}` to `{after}` in Azure"
+        ))
+    };
+    let found = BTreeSet::from_iter(earlier.places.iter().filter_map(difference));
+    found.into_iter().collect()
 }
 
 fn in_order(approved: &Intent, now: &Intent, pairs: &[Option<usize>]) -> Vec<String> {

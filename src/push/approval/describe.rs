@@ -9,12 +9,12 @@ use super::request::{self, Commits};
 use crate::arm::Stack;
 use crate::catalog;
 use crate::diff::values;
-use crate::id::ResourceId;
+use crate::id::{ResourceId, Scope};
 use crate::json::{self, MASK};
 use crate::model::{Loaded, WrittenSecrets};
-use crate::plan::{Cause, Deploy, Held, Plan, Registration, Step, Work};
-use crate::push::Push;
+use crate::plan::{Cause, Deploy, Held, Hierarchy, Plan, Registration, Step, Work};
 use crate::push::check::Checked;
+use crate::push::{Push, hierarchy};
 use crate::redact::{self, Redactor};
 
 /// What Azure has said.
@@ -41,6 +41,7 @@ pub fn describe(push: &Push, plan: &Plan, azure: Option<Azure>) -> Intent {
             .except_in(plan.steps.iter().flat_map(|step| &step.resources)),
         commits: Commits::new(push),
         checked: azure.map(|azure| azure.checked),
+        hierarchy: &plan.earlier.hierarchy,
     };
     let signed_in = azure.and_then(|azure| azure.checked.tenant.clone());
     let tenant = push.inputs.head.layout.tenant_id().or(signed_in);
@@ -63,6 +64,7 @@ struct Describer<'a> {
     redactor: Redactor,
     commits: Commits<'a>,
     checked: Option<&'a Checked>,
+    hierarchy: &'a Hierarchy,
 }
 
 impl Describer<'_> {
@@ -84,6 +86,7 @@ impl Describer<'_> {
             resources,
             deletes: deletes.map(|id| self.name(id)).collect(),
             azure: (self.checked.map(|checked| self.held(step, checked))).unwrap_or_default(),
+            places: self.places(step),
             target,
         }
     }
@@ -148,6 +151,19 @@ impl Describer<'_> {
             held.insert(self.name(id), body.map(|body| self.live_values(id, &body)));
         }
         held
+    }
+
+    /// What a move means depends on where it starts, and on all that is above both of its ends.
+    fn places(&self, step: &Step) -> BTreeMap<String, Vec<String>> {
+        let moving =
+            (self.checked.iter()).flat_map(|checked| hierarchy::moving(step, &checked.before));
+        let name = |scope: &Scope| Some(self.name(&scope.id()?).to_lowercase());
+        let place = |scope: Scope| {
+            let above = self.hierarchy.above(&scope).filter_map(name);
+            Some((name(&scope)?, above.collect()))
+        };
+        let ends = moving.flat_map(|(scope, parent)| [scope, parent]);
+        ends.filter_map(place).collect()
     }
 
     fn live_values(&self, id: &ResourceId, body: &Value) -> BTreeMap<String, LiveValue> {

@@ -44,6 +44,9 @@ pub struct Step {
     /// What Azure holds for each resource that the step touches and that could be read.
     /// None is a resource that does not exist.
     pub azure: BTreeMap<String, Option<BTreeMap<String, LiveValue>>>,
+    /// The management groups that Azure has above each scope that the step may move, and above the
+    /// group that it goes to. The nearest is first, and a list ends where the groups could not be read.
+    pub places: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -38,7 +38,7 @@ pub fn of(inputs: &Inputs, plan: &Plan, steps: &[(&Step, &[Change])], effects: &
 }
 
 /// `Owner for user 7c1f…`, since the name of a grant is a GUID that says nothing.
-fn grant_name(id: &ResourceId, body: &Value, roles: &Roles) -> Option<String> {
+pub fn grant_name(id: &ResourceId, body: &Value, roles: &Roles) -> Option<String> {
     let kinds = [catalog::ROLE_ASSIGNMENT, catalog::ELIGIBILITY_REQUEST];
     let at = |key| json::get_str(body, &["properties", key]);
     let role = at("roleDefinitionId").filter(|_| kinds.iter().any(|kind| id.is_type(kind)))?;

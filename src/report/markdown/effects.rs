@@ -75,7 +75,15 @@ fn moves(all: &[Move], names: &Names) -> Vec<Section> {
         let first = entries.len().min(SHOWN - moved.policy_gained.len().min(2));
         entries.splice(first..first, policies("gains", &moved.policy_gained));
         let mut lead = format!("**Move:** {}.", sentence(&phrase::moving(moved, names)));
-        if entries.is_empty() {
+        if let Some(note) = &moved.note {
+            entries.insert(
+                0,
+                (
+                    Rank::Alert,
+                    format!("**not known in full:** {}", prose(note)),
+                ),
+            );
+        } else if entries.is_empty() {
             let none = "No policy that the repository has starts or stops reaching it.";
             entries.push((Rank::Alert, none.to_owned()));
         } else {

@@ -58,6 +58,7 @@ fn left_line(left: &Left, names: &Names, verbose: bool) -> String {
 
 fn move_lines(moved: &Move, names: &Names) -> Vec<String> {
     let mut lines = vec![paint(BOLD, &phrase::text(&phrase::moving(moved, names)))];
+    lines.extend((moved.note.iter()).map(|note| format!("  {} {note}", paint(YELLOW, "?"))));
     for (style, words, policies) in [
         (RED, "- loses the policy", &moved.policy_lost),
         (GREEN, "+ gains the policy", &moved.policy_gained),

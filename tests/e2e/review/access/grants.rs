@@ -336,3 +336,85 @@ fn a_bicep_grant_on_a_resource_names_that_resource() {
         id(SPARE_ID, IDENTITIES, "app")
     );
 }
+
+#[test]
+fn a_request_for_a_removal_hides_no_new_grant() {
+    let repo = pulled_with([]);
+    let removal = request("gone", "AdminRemove", 2101)["resources"][0].clone();
+    let mut active = removal.clone();
+    active["type"] = "Microsoft.Authorization/roleAssignmentScheduleRequests".into();
+    let eligibility = request("new", "AdminAssign", 2101)["resources"][0].clone();
+    for pair in [[grant("a", OWNER), active], [eligibility, removal]] {
+        repo.write_json(spare("a.json"), &template(pair));
+        assert_eq!(
+            access(&repo.azsync(PLAN).succeeds()),
+            ["grant owner on rg-spare", "revoke owner on rg-spare"]
+        );
+    }
+}
+
+#[test]
+fn a_grant_of_the_older_type_counts_on_its_resource() {
+    let repo = pulled_with([]);
+    let older = |kind: &str, name: &str, role| {
+        let mut older = grant(name, role);
+        older["type"] = kind.into();
+        older["dependsOn"] = json!(["rt"]);
+        older
+    };
+    let whole_type = format!("{ROUTE_TABLES}/providers/roleAssignments");
+    let mut table = route_table("rt");
+    let nested = older(
+        "providers/roleAssignments",
+        "Microsoft.Authorization/b",
+        READER,
+    );
+    table["resources"] = json!([nested]);
+    let apart = older(&whole_type, "rt/Microsoft.Authorization/a", OWNER);
+    repo.write_json(spare("a.json"), &template([table, apart]));
+    assert_alters(&repo, &["grant owner on rt", "grant reader on rt"]);
+
+    let name = "[concat(resourceGroup().tags.table, '/Microsoft.Authorization/c')]";
+    let mut unnamed = grant(name, OWNER);
+    unnamed["type"] = whole_type.into();
+    repo.write_json(spare("b.json"), &template([unnamed]));
+    let plan = repo.azsync(PLAN).succeeds();
+    assert_eq!(access(&plan), ["grant owner on rg-spare"]);
+    assert_mentions(&plan.report["access"][0]["because"], "one resource");
+    let shown = access(&repo.azsync(&["show", SPARE_ID]).succeeds());
+    assert!(shown.contains(&"owner on rg-spare".to_owned()), "{shown:?}");
+}
+
+#[test]
+fn a_grant_that_is_declared_twice_is_listed_with_each_of_its_roles() {
+    let repo = pulled_with([]);
+    for (file, role) in [("a.json", OWNER), ("b.json", READER), ("c.json", READER)] {
+        repo.write_json(spare(file), &template([grant("same", role)]));
+    }
+    assert_eq!(
+        access(&repo.azsync(PLAN).succeeds()),
+        ["grant owner on rg-spare", "grant reader on rg-spare"]
+    );
+    let shown = repo.azsync_text(PLAN).succeeds().stdout;
+    let titles = ["Owner for user", "Reader for user"];
+    assert_eq!(
+        titles.map(|one| shown.matches(one).count()),
+        [1, 2],
+        "{shown}"
+    );
+}
+
+#[test]
+fn a_plan_warns_of_a_linked_template_that_it_sends_or_that_a_move_inherits_from() {
+    let repo = pulled_with([]);
+    let link = json!({ "mode": "Incremental", "templateLink": { "uri": "https://example.invalid/a.json" } });
+    let linked = json!({ "type": "Microsoft.Resources/deployments", "apiVersion": "2024-03-01", "name": "linked", "location": "northeurope", "properties": link });
+    let file = at(PLATFORM, "linked.json");
+    repo.write_json(&file, &template([linked]));
+    assert_eq!(repo.azsync(PLAN).diagnostic("partly-known")["path"], file);
+
+    let base = repo.commit();
+    super::moves::move_apps(&repo, "contoso-platform");
+    let moved = repo.azsync(&[PLAN, &["--base", &base]].concat());
+    assert_eq!(moved.diagnostic("partly-known")["path"], file);
+}

@@ -4,7 +4,7 @@ use super::*;
 
 const GROUP_IDS: &str = "/providers/Microsoft.Management/managementGroups";
 
-fn move_apps(repo: &Repo, group: &str) {
+pub fn move_apps(repo: &Repo, group: &str) {
     repo.edit_json(marker(APPS), |file| {
         file["resources"][0]["name"] = APPS_ID.replace("/subscriptions", group).into()
     });
@@ -152,6 +152,14 @@ fn a_result_has_no_move_that_failed_or_that_azure_had_made() {
         .commit();
     let failed = repo.azsync(PUSH).fails_with("deployment-failed");
     assert_eq!(failed.report["moves"], json!([]));
+    assert_eq!(failed.report["access"], json!([]));
+    assert_eq!(
+        failed.change(&format!("{PLATFORM_ID}{APPS_ID}")).0,
+        "modify"
+    );
+    let shown = repo.azsync_text(PUSH).stdout;
+    let row = shown.lines().find(|line| line.contains("FAILED"));
+    assert!(row.unwrap().contains("from Corp to Platform"), "{shown}");
     repo.sandbox_option("failing", json!([]));
     edit_scope(&repo, APPS_ID, "managementGroup", "contoso-platform");
     assert_eq!(repo.azsync(PUSH).succeeds().report["moves"], json!([]));
@@ -174,4 +182,94 @@ fn only_a_folder_that_moved_alone_is_told_to_have_its_file_edited() {
     let listed = repo.azsync(PLAN).succeeds();
     assert_eq!(moves(&listed)[0][1], "contoso-platform contoso root");
     assert_mentions(&listed.diagnostic("folder-mismatch")["hint"], "azsync pull");
+}
+
+#[test]
+fn a_move_starts_where_azure_has_the_scope() {
+    let lz = format!("{GROUP_IDS}/contoso-lz");
+    let root = format!("{GROUP_IDS}/{TENANT_ID}");
+    for may_read_the_root in [true, false] {
+        let repo = pulled_with([live(&lz, grant("lost-long-ago", OWNER))]);
+        if !may_read_the_root {
+            repo.sandbox_option("denied", json!([root]))
+                .sandbox_option("granted", json!([CONTOSO_ID]));
+        }
+        edit_scope(&repo, APPS_ID, "managementGroup", "contoso-sandbox");
+        move_apps(&repo, "contoso-platform");
+        repo.commit();
+        for command in [PREVIEW, PUSH] {
+            let run = repo.azsync(command).succeeds();
+            let (from, to) = (
+                "contoso-sandbox contoso root",
+                "contoso-platform contoso root",
+            );
+            assert_eq!(moves(&run), [[from, to, "", "cost-center baseline"]]);
+            assert_eq!(access(&run), NOTHING);
+            assert!(run.report["moves"][0]["note"].is_null());
+        }
+    }
+}
+
+#[test]
+fn no_loss_is_claimed_while_the_groups_above_the_new_place_are_unknown() {
+    let repo = pulled_with([live(CONTOSO_ID, grant("kept", OWNER))]);
+    repo.edit_tenant(|tenant| {
+        let group = json!({ "name": "later", "displayName": "Later", "parent": "contoso" });
+        tenant["managementGroups"]
+            .as_array_mut()
+            .unwrap()
+            .push(group);
+    });
+    move_apps(&repo, "later");
+    let from = "contoso-corp contoso-lz contoso root";
+    let plan = repo.azsync(PLAN).succeeds();
+    assert_eq!(moves(&plan), [[from, "later", "", ""]]);
+    assert_eq!(access(&plan), NOTHING);
+    assert_mentions(&plan.report["moves"][0]["note"], "above its new place");
+
+    let preview = repo.azsync(PREVIEW).succeeds();
+    assert_eq!(
+        moves(&preview),
+        [[from, "later contoso root", "deny-public-ip", ""]]
+    );
+    assert_eq!(access(&preview), NOTHING);
+    assert_mentions(&preview.report["moves"][0]["note"], "the repository lacks");
+}
+
+#[test]
+fn a_new_alias_moves_its_subscription_and_gives_it_an_owner() {
+    let repo = pulled_with([live(PLATFORM_ID, grant("gained", READER))]);
+    let alias = |name, properties| json!({ "type": "Microsoft.Subscription/aliases", "apiVersion": "2021-10-01", "scope": "/", "name": name, "properties": properties });
+    let existing = json!({
+        "subscriptionId": APPS_ID.rsplit('/').next(),
+        "additionalProperties": { "managementGroupId": PLATFORM_ID, "subscriptionOwnerId": "" },
+    });
+    let new = json!({
+        "billingScope": "/providers/Microsoft.Billing/billingAccounts/1/enrollmentAccounts/2",
+        "additionalProperties": { "managementGroupId": CORP_ID, "subscriptionOwnerId": USER },
+    });
+    let file = at(CONTOSO, "aliases.json");
+    repo.write_json(
+        &file,
+        &template([alias("old", existing), alias("new", new)]),
+    );
+    let plan = assert_alters(
+        &repo,
+        &["grant owner on new", "grant reader on bbbbbbbb-bbb"],
+    );
+    assert_eq!(plan.report["access"][0]["principal"], USER);
+    let (from, to) = (
+        "contoso-corp contoso-lz contoso root",
+        "contoso-platform contoso root",
+    );
+    assert_eq!(moves(&plan), [[from, to, "deny-public-ip", "cost-center"]]);
+
+    // Azure ignores an edit to an alias that exists.
+    set(
+        &repo,
+        &file,
+        "additionalProperties",
+        json!({ "managementGroupId": CONTOSO_ID }),
+    );
+    assert_eq!(assert_alters(&repo, &[]).report["moves"], json!([]));
 }

@@ -138,3 +138,52 @@ fn a_plan_is_not_applied_to_another_tenant() {
     repo.write(repo.tenant_file(), tenant);
     assert_names(&refused(&repo, EXPECT), &[TENANT_ID, OTHER]);
 }
+
+#[test]
+fn a_move_is_refused_once_either_of_its_ends_is_elsewhere() {
+    let repo = Repo::pulled();
+    repo.edit_json(marker(APPS), |file| {
+        file["resources"][0]["name"] = APPS_ID.replace("/subscriptions", "contoso-platform").into()
+    });
+    repo.commit();
+    approve(&repo, PREVIEW);
+    for (scope, key, planned) in [
+        (APPS_ID, "managementGroup", "contoso-corp"),
+        (CORP_ID, "parent", "contoso-lz"),
+        (PLATFORM_ID, "parent", "contoso"),
+    ] {
+        edit_scope(&repo, scope, key, "contoso-sandbox");
+        let moved = format!("{}` has been moved", scope.to_lowercase());
+        assert_names(
+            &refused(&repo, EXPECT),
+            &[&moved, planned, "contoso-sandbox"],
+        );
+        edit_scope(&repo, scope, key, planned);
+    }
+
+    // The push may see fewer of the groups above than the dry run did.
+    let root = CONTOSO_ID.replace("contoso", TENANT_ID);
+    repo.sandbox_option("denied", json!([root]))
+        .sandbox_option("granted", json!([CONTOSO_ID]));
+    assert_eq!(
+        repo.azsync(EXPECT).succeeds().report["moves"][0]["scope"],
+        APPS_ID
+    );
+}
+
+#[test]
+fn the_move_of_a_group_is_refused_once_somebody_else_has_moved_it() {
+    let repo = Repo::pulled();
+    repo.edit_json(marker(CORP), |file| {
+        file["resources"][0]["properties"]["details"] = json!({ "parent": { "id": PLATFORM_ID } })
+    });
+    repo.commit();
+    approve(&repo, PREVIEW);
+    edit_scope(&repo, CORP_ID, "parent", "contoso-sandbox");
+    assert_names(
+        &refused(&repo, EXPECT),
+        &["has been moved", "contoso-sandbox"],
+    );
+    let from = &repo.azsync(PREVIEW).report["moves"][0]["from"][0];
+    assert_mentions(from, "contoso-sandbox");
+}
