@@ -88,7 +88,9 @@ fn doubts(found: &Found, stale: &StaleFiles) -> impl Iterator<Item = Diagnostic>
     let rivals = found.rivals.iter().map(|file| {
         Diagnostic::warning(Code::DeclaredTwice, "this file declares it too")
             .in_file(file)
-            .with_hint("declare it in one file: the file deployed last wins")
+            .with_hint(
+                "declare it in one file: the file deployed last overwrites the other, or fails",
+            )
     });
     let outdated = found.owner.iter().filter(|owner| {
         !owner.is_written() && (stale.was_deleted(&owner.id) || stale.has(&owner.id, &owner.body))

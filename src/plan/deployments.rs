@@ -286,7 +286,9 @@ pub fn check_duplicates(desired: &Desired, loaded: &[Rc<Loaded>], explanations: 
                 format!("`{one}` and `{other}` both declare `{id}`"),
             )
             .in_file(one)
-            .with_hint("declare it in one of them: the file deployed last wins")
+            .with_hint(
+                "declare it in one of them: the file deployed last overwrites the other, or fails",
+            )
         })
     }));
 }
