@@ -1,5 +1,6 @@
 //! What the steps of a push send and delete, and what was there before.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -106,13 +107,15 @@ impl<'a> Pushed<'a> {
                 continue;
             };
             let changes = done.changes.iter();
-            let actions =
-                BTreeMap::from_iter(changes.filter_map(|one| Some((one.id()?, one.action))));
+            let actions = changes.filter_map(|one| Some((one.id()?, one.action)));
+            let actions = LazyCell::new(|| BTreeMap::from_iter(actions));
             for resource in loaded.resources() {
                 let kind = resource.actual_type().unwrap_or_default();
+                if !kind.eq_ignore_ascii_case(resource_type) {
+                    continue;
+                }
                 let action = resource.id.as_ref().and_then(|id| actions.get(id)).copied();
-                if kind.eq_ignore_ascii_case(resource_type) && (done.is_whole() || action.is_some())
-                {
+                if done.is_whole() || action.is_some() {
                     all.push(Sent {
                         done,
                         loaded,

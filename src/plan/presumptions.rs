@@ -30,6 +30,10 @@ enum Fact {
 
 /// `found` are differences that the steps do not show, such as a resource that Azure has lost.
 pub fn review_presumptions(steps: &mut [Step], found: &[Change]) {
+    let mut changes = steps.iter().flat_map(|step| &step.changes);
+    if !changes.any(|change| change.presumption.is_some()) {
+        return;
+    }
     let mut watchers = BTreeMap::<Fact, Vec<(usize, usize)>>::new();
     let mut altered = Vec::new();
     let mut hidden_identities = BTreeSet::new();

@@ -28,7 +28,7 @@ pub use self::approval::Approved;
 use self::check::Checked;
 pub use self::overwrites::DeployedTrees;
 use self::result::StepResult;
-use self::show::show;
+use self::show::{announce, show};
 use self::snapshot::Snapshot;
 use crate::arm::Client;
 use crate::diagnostic::Diagnostic;
@@ -129,7 +129,7 @@ async fn carry_out(
         match begin(push, head, &plan.steps) {
             Ok(recording) => {
                 let mut announced = report.clone();
-                show(&push.inputs, plan, None, &mut announced);
+                announce(&push.inputs, plan, &mut announced);
                 (push.observer)(Event::Pushing(&announced));
                 let live;
                 (results, live) =

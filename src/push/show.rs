@@ -43,9 +43,8 @@ pub fn show(inputs: &Inputs, plan: &Plan, results: Option<&[StepResult]>, report
 
     report.diagnostics.extend(plan.diagnostics.iter().cloned());
     report.diagnostics.extend(warnings);
-    report.secrets.extend(plan.secrets.iter().cloned());
-    report.secret_places.extend(&plan.secret_places);
-    report.names = names::of(inputs, plan, &with_changes, &effects);
+    note_secrets(plan, report);
+    report.names = names::of(inputs, plan, &with_changes, &effects, &details.roles);
     let removed = files(&steps, &effects).filter(|file| !inputs.head.tree.contains(file));
     report.links.removed = removed.cloned().collect();
     report.body = Body::Push {
@@ -53,6 +52,24 @@ pub fn show(inputs: &Inputs, plan: &Plan, results: Option<&[StepResult]>, report
         skipped: plan.skipped.iter().map(Into::into).collect(),
         effects,
     };
+}
+
+/// Only the steps and the names of their scopes, which is all that the progress of a push shows.
+pub fn announce(inputs: &Inputs, plan: &Plan, report: &mut Report) {
+    let with_changes = Vec::from_iter(plan.steps.iter().map(|step| (step, &step.changes[..])));
+    let (effects, roles) = (Effects::default(), Roles::new(&[]));
+    note_secrets(plan, report);
+    report.names = names::of(inputs, plan, &with_changes, &effects, &roles);
+    report.body = Body::Push {
+        steps: plan.steps.iter().map(Into::into).collect(),
+        skipped: Vec::new(),
+        effects,
+    };
+}
+
+fn note_secrets(plan: &Plan, report: &mut Report) {
+    report.secrets.extend(plan.secrets.iter().cloned());
+    report.secret_places.extend(&plan.secret_places);
 }
 
 /// What a reviewer is told of a change besides its action: its file, its title and its values.

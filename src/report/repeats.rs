@@ -27,10 +27,10 @@ pub fn gather(report: &Report, apart: bool) -> Vec<Repeated<'_>> {
     let mut positions = BTreeMap::new();
     let mut groups: Vec<Vec<&Diagnostic>> = Vec::new();
     for problem in &report.diagnostics {
-        let shape = QUOTED.replace_all(&problem.message, "");
         let position = match stays_apart || problem.is_error() {
             true => groups.len(),
             false => {
+                let shape = QUOTED.replace_all(&problem.message, "");
                 *(positions.entry((problem.severity, problem.code, shape))).or_insert(groups.len())
             }
         };

@@ -8,9 +8,14 @@ use crate::plan::{Change, Inputs, Plan, Step};
 use crate::report::{Effects, Names, principal_kind};
 use crate::{catalog, json};
 
-pub fn of(inputs: &Inputs, plan: &Plan, steps: &[(&Step, &[Change])], effects: &Effects) -> Names {
+pub fn of(
+    inputs: &Inputs,
+    plan: &Plan,
+    steps: &[(&Step, &[Change])],
+    effects: &Effects,
+    roles: &Roles,
+) -> Names {
     let models = [inputs.head, inputs.base];
-    let roles = Roles::new(&models);
     let changes = steps.iter().flat_map(|(_, changes)| *changes);
     let left = effects
         .left
@@ -25,7 +30,7 @@ pub fn of(inputs: &Inputs, plan: &Plan, steps: &[(&Step, &[Change])], effects: &
         .chain(ids.iter().filter_map(|&id| Some((id, earlier(id)?))));
     let mut names = Names::default();
     for (id, body) in bodies {
-        match grant_name(id, body, &roles) {
+        match grant_name(id, body, roles) {
             Some(name) => names.add(id, name),
             None => names.add_body(id, body),
         }
