@@ -11,7 +11,7 @@ use crate::catalog;
 use crate::id::ResourceId;
 use crate::model::Loaded;
 use crate::plan::{Action, Cause, Change, Earlier, Held, Inputs, Step};
-use crate::template::{Presence, Resource};
+use crate::template::Resource;
 
 /// One step, with the changes that it would make or has made.
 pub struct Done<'a> {
@@ -68,8 +68,8 @@ impl<'a> Pushed<'a> {
         let mut former = BTreeMap::new();
         for (unit, loaded) in former_units.iter().enumerate() {
             for (position, resource) in loaded.expansion.resources.iter().enumerate() {
-                if let (Some(id), Presence::Deployed | Presence::Maybe) =
-                    (&resource.id, resource.presence)
+                if let Some(id) = &resource.id
+                    && resource.presence.may_be_deployed()
                 {
                     former
                         .entry(catalog::identity(id))

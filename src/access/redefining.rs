@@ -11,6 +11,7 @@ use super::permissions::Permissions;
 use super::pushed::{Pushed, Sent};
 use super::roles::{Role, guid};
 use crate::catalog::ROLE_DEFINITION;
+use crate::diagnostic::first_few;
 use crate::id::ResourceId;
 use crate::json;
 use crate::model::Region;
@@ -88,9 +89,8 @@ fn changes(
         (Direction::Widen, "gains", new.beyond(&old)),
         (Direction::Narrow, "loses", old.beyond(&new)),
     ];
-    let change = |(direction, verb, mut operations): (_, _, Vec<String>)| {
-        let rest = operations.split_off(operations.len().min(NAMED)).len();
-        operations.extend((rest > 0).then(|| format!("and {rest} more")));
+    let change = |(direction, verb, operations)| {
+        let operations = first_few(operations, NAMED);
         let because = format!("the role {verb} {}", operations.join(", "));
         (!operations.is_empty()).then_some((direction, because))
     };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::grant::{self, Grant, Request};
-use crate::catalog::{self, SUBSCRIPTION_LINK};
+use crate::catalog;
 use crate::history::StaleFiles;
 use crate::id::Scope;
 use crate::model::{Declaration, Model, Region};
@@ -62,9 +62,8 @@ impl Standing<'_> {
 
     /// The scope that a scope lies in. Files count before folders, which only a pull moves.
     pub fn parent(&self, scope: &Scope) -> Option<Scope> {
-        let stated = |found: &Rc<Declaration>| match found.id.is_type(SUBSCRIPTION_LINK) {
-            true => Some(found.id.scope()),
-            false => catalog::parent_group(&found.body),
+        let stated = |found: &Rc<Declaration>| {
+            catalog::placing(&found.id, &found.body).map(|(_, parent)| parent)
         };
         let placements = self.model.placements(scope);
         let mut current = placements.iter().filter(|found| self.is_current(found));

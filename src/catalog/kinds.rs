@@ -220,6 +220,12 @@ pub fn principal_of(id: &ResourceId, body: &Value) -> Option<Name> {
     json::get_str(body, &[holder, "principalId"]).map(Name::new)
 }
 
+/// What people call a management group, a policy object or a role.
+pub fn display_name(body: &Value) -> Option<&str> {
+    let at = |key| json::get_str(body, &["properties", key]);
+    at("displayName").or_else(|| at("roleName"))
+}
+
 /// The management group that the body of another names as its parent.
 pub fn parent_group(group: &Value) -> Option<Scope> {
     let id = json::get_str(group, &["properties", "details", "parent", "id"])?;

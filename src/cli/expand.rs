@@ -15,7 +15,7 @@ use crate::model::layout;
 use crate::model::{Loaded, is_bicep};
 use crate::path::RepoPath;
 use crate::report::{Body, CommandName, Expanded, Report};
-use crate::template::{Presence, Resource};
+use crate::template::Resource;
 use crate::{bicep, json};
 
 #[derive(clap::Args)]
@@ -173,7 +173,7 @@ fn gather(root: &Path, files: &[RepoPath]) -> Result<Tree, git::Error> {
 
 fn shown(resource: Resource) -> Option<Expanded> {
     let text = |known: Option<String>| known.map_or_else(json::unknown, Value::from);
-    matches!(resource.presence, Presence::Deployed | Presence::Maybe).then(|| Expanded {
+    resource.presence.may_be_deployed().then(|| Expanded {
         id: text(resource.id.map(|id| id.to_string())),
         resource_type: text(resource.resource_type),
         api_version: text(resource.api_version),

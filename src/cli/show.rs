@@ -2,7 +2,7 @@
 
 use super::{Context, alone};
 use crate::access;
-use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::diagnostic::{Code, Diagnostic, Severity, first_few};
 use crate::history::StaleFiles;
 use crate::model::{Found, Model};
 use crate::report::{Access, Body, CommandName, Report, Shown, count};
@@ -125,8 +125,7 @@ fn ambiguous(wanted: &str, candidates: &[Found]) -> Diagnostic {
     listing(problem, ids.map(ToString::to_string).collect())
 }
 
-fn listing(problem: Diagnostic, mut notes: Vec<String>) -> Diagnostic {
-    let rest = notes.split_off(notes.len().min(LISTED)).len();
-    notes.extend((rest > 0).then(|| format!("and {rest} more")));
+fn listing(problem: Diagnostic, notes: Vec<String>) -> Diagnostic {
+    let notes = first_few(notes, LISTED);
     notes.into_iter().fold(problem, Diagnostic::with_note)
 }

@@ -115,6 +115,14 @@ impl DerefMut for Diagnostic {
     }
 }
 
+/// The `most` first entries of a list, and then one that counts the others: `and 3 more`.
+pub fn first_few(mut entries: Vec<String>, most: usize) -> Vec<String> {
+    let rest = entries.len().saturating_sub(most);
+    entries.truncate(most);
+    entries.extend((rest > 0).then(|| format!("and {rest} more")));
+    entries
+}
+
 /// The candidate that `name` most likely is a misspelling of.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = name.to_lowercase();

@@ -8,7 +8,7 @@ use crate::catalog;
 use crate::diagnostic::Diagnostic;
 use crate::id::ResourceId;
 use crate::path::RepoPath;
-use crate::template::{Expansion, Presence, Resource};
+use crate::template::{Expansion, Resource};
 
 /// A unit that was read and evaluated.
 pub struct Loaded {
@@ -57,12 +57,8 @@ impl Loaded {
     pub fn numbered_resources(&self) -> impl Iterator<Item = (usize, &Resource)> {
         let all = self.expansion.resources.iter().enumerate();
         all.filter(|(_, resource)| {
-            let is_deployment = resource
-                .resource_type
-                .as_ref()
-                .is_some_and(|kind| kind.eq_ignore_ascii_case(catalog::DEPLOYMENT));
-            matches!(resource.presence, Presence::Deployed | Presence::Maybe)
-                && (resource.opaque || !is_deployment)
+            let is_deployment = resource.has_written_type(catalog::DEPLOYMENT);
+            resource.presence.may_be_deployed() && (resource.opaque || !is_deployment)
         })
     }
 

@@ -10,7 +10,6 @@ use super::index::Area;
 use super::{Declaration, Model, layout};
 use crate::catalog::{self, SUBSCRIPTION_LINK};
 use crate::id::{Name, ResourceId, Scope};
-use crate::json;
 use crate::path::RepoPath;
 
 /// The types that go by a display name, besides management groups.
@@ -118,11 +117,8 @@ impl Model<'_> {
         let is_title = |own: &str| !title.is_empty() && layout::clean(own.trim()) == title;
         let is_titled = |id: &ResourceId| TITLED.iter().any(|kind| id.is_type(kind));
         let has_title = |found: &Declaration| {
-            let at = |key| json::get_str(&found.body, &["properties", key]);
             (is_titled(&found.id) || found.id.is_type(catalog::MANAGEMENT_GROUP))
-                && at("displayName")
-                    .or_else(|| at("roleName"))
-                    .is_some_and(is_title)
+                && catalog::display_name(&found.body).is_some_and(is_title)
         };
 
         self.survey(Area::WholeTree);

@@ -9,7 +9,7 @@ use super::{Action, Cause, Change, Target};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::Scope;
 use crate::model::Loaded;
-use crate::template::{Presence, Resource};
+use crate::template::Resource;
 use crate::{catalog, json};
 
 /// An unknown change for each. One whose contents are unknown has such a change already.
@@ -48,10 +48,9 @@ pub fn warnings(loaded: &Loaded) -> impl Iterator<Item = Diagnostic> {
 /// Each that is sent and may be in complete mode, and whether its mode is known.
 fn modules(loaded: &Loaded) -> impl Iterator<Item = (&Resource, bool)> {
     loaded.expansion.resources.iter().filter_map(|resource| {
-        let is_sent = matches!(resource.presence, Presence::Deployed | Presence::Maybe);
-        let kind = resource.resource_type.as_ref()?;
+        let is_sent = resource.presence.may_be_deployed();
         let mode = json::get(&resource.body, &["properties", "mode"])
-            .filter(|_| is_sent && kind.eq_ignore_ascii_case(catalog::DEPLOYMENT))?;
+            .filter(|_| is_sent && resource.has_written_type(catalog::DEPLOYMENT))?;
         let is_complete = (mode.as_str()).is_some_and(|mode| mode.eq_ignore_ascii_case("Complete"));
         (is_complete || !json::is_known(mode)).then_some((resource, is_complete))
     })

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use super::explanations::Explanations;
 use super::skip::Skip;
 use super::{Action, Cause, Change, Reason, Registration, Step, Target, Work};
+use crate::catalog::SUBSCRIPTION_ALIAS;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::id::{ResourceId, Scope};
 use crate::json::{self, Document};
@@ -215,7 +216,7 @@ fn subscription(head: &Model, file: &RepoPath) -> Result<Option<Step>, Diagnosti
         .chars()
         .map(|c| if c.is_alphanumeric() { c } else { '-' })
         .collect();
-    let id = ResourceId::below("/", "Microsoft.Subscription/aliases", &alias)
+    let id = ResourceId::below("/", SUBSCRIPTION_ALIAS, &alias)
         .map_err(|error| refuse(&error.to_string(), "choose another name"))?;
     Ok(Some(Step {
         changes: vec![

@@ -112,8 +112,7 @@ impl Listed {
 }
 
 pub fn is_unnamed_grant(resource: &Resource) -> bool {
-    let kind = resource.resource_type.as_deref().unwrap_or_default();
-    resource.id.is_none() && kind.eq_ignore_ascii_case(ROLE_ASSIGNMENT)
+    resource.id.is_none() && resource.has_written_type(ROLE_ASSIGNMENT)
 }
 
 fn version(loaded: &Loaded) -> Option<String> {

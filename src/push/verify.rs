@@ -95,10 +95,9 @@ fn expected<'a>(
 
 /// The API version that the template uses for a type, or else the catalog's.
 pub fn version_of_type<'a>(loaded: &'a Loaded, resource_type: &str) -> Option<&'a str> {
-    let is_it = |kind: &String| kind.eq_ignore_ascii_case(resource_type);
     loaded
         .resources()
-        .filter(|resource| resource.resource_type.as_ref().is_some_and(is_it))
+        .filter(|resource| resource.has_written_type(resource_type))
         .find_map(|resource| resource.api_version.as_deref())
         .or_else(|| catalog::api_version(resource_type))
 }

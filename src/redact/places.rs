@@ -189,8 +189,7 @@ impl Declared {
 /// <https://learn.microsoft.com/en-us/azure/templates/microsoft.automation/automationaccounts/variables>
 fn with_masked_value(resource: &Resource, outline: &Value) -> Option<Value> {
     let is_set = |flag| json::get(outline, &["properties", flag]) == Some(&Value::Bool(true));
-    let is_in_vault = (resource.resource_type.as_deref())
-        .is_some_and(|kind| kind.eq_ignore_ascii_case("Microsoft.KeyVault/vaults/secrets"));
+    let is_in_vault = resource.has_written_type("Microsoft.KeyVault/vaults/secrets");
     let is_secret = is_in_vault || is_set("secret") || is_set("isEncrypted");
     let mut masked = is_secret.then(|| outline.clone())?;
     *json::get_mut(&mut masked, &["properties", "value"])? = MASK.into();

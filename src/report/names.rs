@@ -24,7 +24,7 @@ impl Names {
     pub fn of_folders<'a>(paths: impl Iterator<Item = &'a RepoPath>) -> Self {
         let folders: BTreeSet<(&str, &str)> = paths
             .flat_map(|path| path.as_str().split('/'))
-            .filter_map(split_folder)
+            .filter_map(layout::split_scope_folder_name)
             .filter(|(_, id)| uuid::Uuid::try_parse(id).is_ok())
             .collect();
         let names = tally(folders.iter().map(|folder| folder.0));
@@ -180,14 +180,9 @@ fn own_name(scope: &Scope) -> Option<&Name> {
     }
 }
 
-/// The two parts of `display name (name)`.
-fn split_folder(folder: &str) -> Option<(&str, &str)> {
-    folder.strip_suffix(')')?.rsplit_once(" (")
-}
-
 fn name_on_folder<'m>(model: &'m Model, scope: &Scope) -> Option<&'m str> {
     let folder = model.layout.folders_of(scope).first()?;
-    split_folder(folder.name()).map(|(name, _)| name)
+    layout::split_scope_folder_name(folder.name()).map(|(name, _)| name)
 }
 
 fn name_in_file(model: &Model, scope: &Scope) -> Option<String> {
@@ -198,8 +193,7 @@ fn name_in_file(model: &Model, scope: &Scope) -> Option<String> {
 }
 
 fn display_name(body: &Value) -> Option<&str> {
-    let at = |key| json::get_str(body, &["properties", key]);
-    let name = at("displayName").or_else(|| at("roleName"))?;
+    let name = catalog::display_name(body)?;
     (!name.trim().is_empty() && name != json::MASK).then_some(name)
 }
 

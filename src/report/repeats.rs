@@ -52,7 +52,24 @@ pub fn gather(report: &Report, apart: bool) -> Vec<Repeated<'_>> {
     all
 }
 
+/// What tells another problem from the first one of its kind.
+pub enum Difference<'a> {
+    Message(&'a str),
+    /// It says the same of another file.
+    File(&'a Diagnostic),
+}
+
 impl Repeated<'_> {
+    /// Those of the others that differ in their message or their file.
+    pub fn differences(&self) -> impl Iterator<Item = Difference<'_>> {
+        self.others.iter().filter_map(|&other| {
+            if other.message != self.first.message {
+                return Some(Difference::Message(&other.message));
+            }
+            (other.path != self.first.path).then_some(Difference::File(other))
+        })
+    }
+
     /// What follows the first one's message: ` (107 times)`. Empty if there are no others.
     pub fn times(&self) -> String {
         let is_same = |other: &&Diagnostic| other.message == self.first.message;

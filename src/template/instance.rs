@@ -69,7 +69,7 @@ impl Instance {
     }
 
     pub fn is_deployed(&self) -> bool {
-        matches!(self.presence, Presence::Deployed | Presence::Maybe)
+        self.presence.may_be_deployed()
     }
 }
 

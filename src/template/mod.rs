@@ -252,6 +252,11 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// Whether the template writes this type for it, in any letter case.
+    pub fn has_written_type(&self, resource_type: &str) -> bool {
+        (self.resource_type.as_ref()).is_some_and(|own| own.eq_ignore_ascii_case(resource_type))
+    }
+
     /// The type that Azure gives it, which for an extension may not be the one that is written.
     pub fn actual_type(&self) -> Option<String> {
         let of_id = self.id.as_ref().map(ResourceId::resource_type);
@@ -282,6 +287,13 @@ pub enum Presence {
     Existing,
     /// Its condition is false.
     Skipped,
+}
+
+impl Presence {
+    /// Whether the deployment writes the resource, or may.
+    pub fn may_be_deployed(self) -> bool {
+        matches!(self, Self::Deployed | Self::Maybe)
+    }
 }
 
 #[cfg(test)]

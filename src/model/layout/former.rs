@@ -1,6 +1,6 @@
 //! Folders that a scope has left behind when it was renamed or moved.
 
-use super::names::clean;
+use super::names::{clean, split_scope_folder_name};
 use super::scopes::Layout;
 use crate::id::Scope;
 use crate::path::RepoPath;
@@ -51,7 +51,7 @@ pub fn folders_named_like_scopes<'a>(
         .take_while(|folder| folder.ends_with(')'))
         .filter_map(|folder| {
             let own_name = folder.rsplit('/').next()?;
-            let (_, name) = own_name.strip_suffix(')')?.rsplit_once(" (")?;
+            let (_, name) = split_scope_folder_name(own_name)?;
             Some((folder, name))
         })
 }

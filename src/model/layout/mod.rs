@@ -13,6 +13,6 @@ pub use kind::{FileKind, Language, classify, stem};
 pub use marker::{MarkerKind, has_pulled_name, marker, marker_kind, strip_prefix};
 pub use names::{
     child_file_name, clean, deployment_name, deployment_stem, is_named_after, is_named_after_type,
-    resource_file_name, scope_folder_name, stable_name,
+    resource_file_name, scope_folder_name, split_scope_folder_name, stable_name,
 };
 pub use scopes::Layout;

@@ -31,6 +31,11 @@ pub fn scope_folder_name(display_name: &str, name: &str) -> String {
     format!("{}{ending}", &display_name[..room])
 }
 
+/// The display name and the name in that of such a folder.
+pub fn split_scope_folder_name(folder: &str) -> Option<(&str, &str)> {
+    folder.strip_suffix(')')?.rsplit_once(" (")
+}
+
 /// The pulled file of a resource or scope. Two ids may have the same one.
 pub fn resource_file_name(id: &ResourceId) -> String {
     let resource_type = id.resource_type().to_lowercase();

@@ -9,7 +9,7 @@ use crate::catalog::{
 };
 use crate::id::{ResourceId, Scope};
 use crate::model::Loaded;
-use crate::template::{Fingerprint, Presence, Resource};
+use crate::template::{Fingerprint, Resource};
 use crate::{diff, json};
 
 /// A lock is not among them, nor a request for an eligible role: their order has an effect.
@@ -92,12 +92,13 @@ pub fn unnamed_ids(loaded: &Loaded) -> impl Iterator<Item = Fingerprint> {
 }
 
 fn unnamed(loaded: &Loaded) -> impl Iterator<Item = &Resource> {
-    loaded.expansion.resources.iter().filter(|resource| {
-        resource.id.is_none() && matches!(resource.presence, Presence::Deployed | Presence::Maybe)
-    })
+    loaded
+        .expansion
+        .resources
+        .iter()
+        .filter(|resource| resource.id.is_none() && resource.presence.may_be_deployed())
 }
 
 fn is_one_of(resource: &Resource, kinds: &[&str]) -> bool {
-    let own = resource.resource_type.as_deref().unwrap_or_default();
-    kinds.iter().any(|kind| kind.eq_ignore_ascii_case(own))
+    kinds.iter().any(|kind| resource.has_written_type(kind))
 }

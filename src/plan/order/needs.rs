@@ -52,7 +52,7 @@ fn provided(step: &Step, before: &Before) -> Vec<(ResourceId, bool)> {
     };
     // Another template may read the outputs of its deployments.
     let modules = (deploy.loaded.expansion.resources.iter())
-        .filter(|found| matches!(found.presence, Presence::Deployed | Presence::Maybe))
+        .filter(|found| found.presence.may_be_deployed())
         .filter_map(|found| {
             found
                 .id
@@ -182,7 +182,7 @@ fn note_moves(steps: &mut [Step], before: &Before) {
     let moves_a_group = (steps.iter().flat_map(|step| &step.changes)).any(edits_a_parent);
     for step in steps {
         let makes_a_subscription =
-            (step.resources.iter()).any(|id| id.is_type("Microsoft.Subscription/aliases"));
+            (step.resources.iter()).any(|id| id.is_type(catalog::SUBSCRIPTION_ALIAS));
         let is_concerned = moves_a_group
             || makes_a_subscription
             || !placed.is_empty() && !needed(step).is_disjoint(&placed);

@@ -10,7 +10,6 @@ use crate::model::{Model, Origin};
 use crate::path::RepoPath;
 use crate::plan::holdings::Holdings;
 use crate::plan::{Deploy, Step, Unnamed, Work};
-use crate::template::Presence;
 use crate::{catalog, json};
 
 /// How a step takes turns with the others of its folder.
@@ -235,7 +234,7 @@ fn exclusive_ids(deploy: &Deploy) -> BTreeSet<ResourceId> {
         .expansion
         .resources
         .iter()
-        .filter(|resource| matches!(resource.presence, Presence::Deployed | Presence::Maybe));
+        .filter(|resource| resource.presence.may_be_deployed());
     let top_level = written.filter_map(|resource| {
         std::iter::successors(resource.id.clone(), ResourceId::parent).last()
     });

@@ -15,7 +15,7 @@ use self::describe::{Azure, describe};
 pub use self::file::Approved;
 use super::Push;
 use super::check::Checked;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, first_few};
 use crate::model::WrittenSecrets;
 use crate::plan::Plan;
 
@@ -65,13 +65,10 @@ pub fn check(
     })
 }
 
-fn refusal(mut differences: Vec<String>, plan: &Plan) -> Option<Diagnostic> {
+fn refusal(differences: Vec<String>, plan: &Plan) -> Option<Diagnostic> {
     if differences.is_empty() {
         return None;
     }
-    let unlisted = differences.len().saturating_sub(LISTED);
-    differences.truncate(LISTED);
-    differences.extend((unlisted > 0).then(|| format!("and {unlisted} more")));
     let hint = match plan.steps.is_empty() {
         true => {
             "there is nothing left to push, so the plan may have been applied already; for a redeployment, name the same paths as in the dry run"
@@ -82,6 +79,6 @@ fn refusal(mut differences: Vec<String>, plan: &Plan) -> Option<Diagnostic> {
     };
     let message = "this push is not the plan that was approved, so nothing is written";
     let mut problem = Diagnostic::error(Code::PlanChanged, message).with_hint(hint);
-    problem.notes = differences;
+    problem.notes = first_few(differences, LISTED);
     Some(problem)
 }

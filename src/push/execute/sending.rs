@@ -62,8 +62,7 @@ fn for_parent(deploy: &Deploy, mut deployment: Deployment) -> Option<Deployment>
     let loaded = &deploy.loaded;
     let own = loaded.unit.folder.id()?;
     let (_, group) = loaded.identified().find(|(id, _)| **id == own)?;
-    let parent = json::get_str(&group.body, &["properties", "details", "parent", "id"])?;
-    deployment.scope = match parent.parse().ok()? {
+    deployment.scope = match catalog::parent_group(&group.body)? {
         parent @ Scope::ManagementGroup(_) => parent,
         _ => return None,
     };

@@ -17,6 +17,7 @@ use super::phrase::Part;
 use super::summary::summary;
 use super::text::{count, shorten, sides};
 use super::{Body, Check, CheckStatus, Expanded, Report, labels};
+use crate::diagnostic::first_few;
 use crate::diff::Property;
 use crate::path::RepoPath;
 
@@ -92,9 +93,7 @@ fn check_table(checks: &[Check]) -> Section {
 
 /// One of GitHub's coloured boxes, listing the first few entries.
 fn callout(kind: &str, lead: &str, entries: &[String]) -> Section {
-    let rest = entries.len().saturating_sub(CALLED_OUT);
-    let more = (rest > 0).then(|| format!("and {rest} more"));
-    let listed = entries.iter().take(CALLED_OUT).chain(&more);
+    let listed = first_few(entries.to_vec(), CALLED_OUT).into_iter();
     let items = listed.map(|entry| (Rank::Alert, format!("> - {entry}\n")));
     Section::new("line", items).between(format!("> [!{kind}]\n> {lead}\n"), "")
 }

@@ -5,7 +5,7 @@ use super::escape::{code, prose};
 use super::page::{Rank, Section};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::report::Report;
-use crate::report::repeats::{self, Repeated};
+use crate::report::repeats::{self, Difference, Repeated};
 use crate::report::text::count;
 
 /// The most notes of one problem, and the most others like it that are named.
@@ -39,16 +39,10 @@ fn item(label: &str, repeated: &Repeated) -> String {
         let more = count(problem.notes.len() - NOTES, "more note");
         lines.push(format!("and {more} in the log"));
     }
-    let others =
-        repeated
-            .others
-            .iter()
-            .filter_map(|other| match other.message == problem.message {
-                true => place(other)
-                    .filter(|_| other.path != problem.path)
-                    .map(|place| format!("Also in {place}")),
-                false => Some(format!("Also: {}", prose(&other.message))),
-            });
+    let others = repeated.differences().filter_map(|other| match other {
+        Difference::File(other) => Some(format!("Also in {}", place(other)?)),
+        Difference::Message(message) => Some(format!("Also: {}", prose(message))),
+    });
     lines.extend(others.take(NOTES));
     lines.extend((problem.hint.iter()).map(|hint| format!("Hint: {}", prose(hint))));
     let lines: String = lines.iter().map(|line| format!("  - {line}\n")).collect();

@@ -3,7 +3,7 @@
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::report::repeats::Repeated;
+use crate::report::repeats::{Difference, Repeated};
 use crate::report::text::plain;
 
 /// How many of the others like a warning are named.
@@ -22,16 +22,10 @@ pub fn all(mut problems: Vec<Repeated>) -> String {
 fn counted(repeated: &Repeated) -> Diagnostic {
     let mut problem = repeated.first.clone();
     problem.message += &repeated.times();
-    let differing =
-        repeated
-            .others
-            .iter()
-            .filter_map(|other| match other.message == repeated.first.message {
-                true => (other.path.as_ref())
-                    .filter(|_| other.path != repeated.first.path)
-                    .map(|path| format!("also in {path}")),
-                false => Some(format!("also: {}", other.message)),
-            });
+    let differing = repeated.differences().filter_map(|other| match other {
+        Difference::File(other) => Some(format!("also in {}", other.path.as_ref()?)),
+        Difference::Message(message) => Some(format!("also: {message}")),
+    });
     problem.notes.extend(differing.take(OTHERS));
     match repeated.others.is_empty() {
         true => problem,

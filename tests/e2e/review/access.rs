@@ -13,16 +13,16 @@ const GRANTS: &str = "Microsoft.Authorization/roleAssignments";
 const REQUESTS: &str = "Microsoft.Authorization/roleEligibilityScheduleRequests";
 const ROLES: &str = "Microsoft.Authorization/roleDefinitions";
 const IDENTITIES: &str = "Microsoft.ManagedIdentity/userAssignedIdentities";
-const READER: &str = "acdd72a7-3385-48ef-bd42-f606fba81ae7";
-const OWNER: &str = "8e3af657-a8ff-443c-a75c-2fe8c4bcb635";
+pub(super) const READER: &str = "acdd72a7-3385-48ef-bd42-f606fba81ae7";
+pub(super) const OWNER: &str = "8e3af657-a8ff-443c-a75c-2fe8c4bcb635";
 const USER: &str = "77777777-9999-4999-8999-999999999999";
 
-fn grant(name: &str, role: &str) -> Value {
+pub(super) fn grant(name: &str, role: &str) -> Value {
     let properties = json!({ "principalId": USER, "principalType": "User", "roleDefinitionId": id("", ROLES, role) });
     json!({ "type": GRANTS, "apiVersion": "2022-04-01", "name": name, "properties": properties })
 }
 
-fn with(mut resource: Value, property: &str, value: impl Into<Value>) -> Value {
+pub(super) fn with(mut resource: Value, property: &str, value: impl Into<Value>) -> Value {
     resource["properties"][property] = value.into();
     resource
 }

@@ -6,6 +6,7 @@ use std::{env, fs, path::Path};
 
 use serde_json::json;
 
+use super::access::{OWNER, grant, with};
 use crate::live::landing_zone::tree::{folder, landing_zone};
 use crate::support::*;
 
@@ -50,14 +51,8 @@ fn each_comment_shows_what_matters_on_its_first_screen() {
     repo.commit();
     leads_with(&repo, "parameter", &wanted);
 
-    let owner =
-        "/providers/Microsoft.Authorization/roleDefinitions/8e3af657-a8ff-443c-a75c-2fe8c4bcb635";
-    let grant = json!({
-        "type": "Microsoft.Authorization/roleAssignments",
-        "apiVersion": "2022-04-01",
-        "name": "0f0f0f0f-0000-4000-8000-000000000001",
-        "properties": { "roleDefinitionId": owner, "principalId": USER, "principalType": "User" },
-    });
+    let grant = grant("0f0f0f0f-0000-4000-8000-000000000001", OWNER);
+    let grant = with(grant, "principalId", USER);
     repo.write_json(at(&folder(""), "on-call.json"), &template([grant]));
     let wanted = format!("user `{USER}` gains `Owner` **(privileged)** on management group `alz`");
     repo.commit();

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::access::{READER, grant, with};
 use super::markdown;
 use crate::support::*;
 
@@ -14,11 +15,16 @@ fn values(step: &Value) -> Value {
         .collect()
 }
 
-#[test]
-fn a_creation_and_then_its_deletion_show_the_same_values_in_the_plan_and_in_the_result() {
+fn deleting_with_templates() -> Repo {
     let repo = Repo::pulled();
     repo.setting("Core.CustomTemplateResourceDeletion", true)
         .deploy();
+    repo
+}
+
+#[test]
+fn a_creation_and_then_its_deletion_show_the_same_values_in_the_plan_and_in_the_result() {
+    let repo = deleting_with_templates();
     let mut routes = route_table("rt");
     routes["properties"] = json!({ "disableBgpRoutePropagation": true });
     repo.write_json(spare("rt.json"), &template([routes]))
@@ -47,9 +53,7 @@ fn a_creation_and_then_its_deletion_show_the_same_values_in_the_plan_and_in_the_
 
 #[test]
 fn the_values_of_a_creation_and_of_a_deletion_hold_no_secret() {
-    let repo = Repo::pulled();
-    repo.setting("Core.CustomTemplateResourceDeletion", true)
-        .deploy();
+    let repo = deleting_with_templates();
     let mut routes = route_table("rt");
     routes["tags"] = json!({ "note": "[parameters('word')]" });
     routes["properties"] = json!({ "adminPassword": "written-in-the-open" });
@@ -121,14 +125,8 @@ fn scopes_roles_and_policies_go_by_their_display_names() {
     let repo = Repo::pulled();
     let mut policy = definition("d1");
     policy["properties"]["displayName"] = "Audit the region".into();
-    let reader =
-        "/providers/Microsoft.Authorization/roleDefinitions/acdd72a7-3385-48ef-bd42-f606fba81ae7";
-    let grant = json!({
-        "type": "Microsoft.Authorization/roleAssignments",
-        "apiVersion": "2022-04-01",
-        "name": "0f0f0f0f-0000-4000-8000-000000000001",
-        "properties": { "roleDefinitionId": reader, "principalId": "p-1", "principalType": "Group" },
-    });
+    let grant = grant("0f0f0f0f-0000-4000-8000-000000000001", READER);
+    let grant = with(grant, "principalType", "Group");
     repo.write_json(at(PLATFORM, "new.json"), &template([policy, grant]));
 
     for shown in [markdown(&repo, PLAN), repo.azsync_text(PLAN).stdout] {
